@@ -1,0 +1,1 @@
+"""POST this payload to this URL at this time."""
