@@ -1,0 +1,89 @@
+"""Named receivers, and the terms on which a delivery is sent."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from postdate.model.delivery import Attempt, Reason
+from postdate.model.headers import merged
+from postdate.model.limits import DEFAULT_BACK_OFF_MS, DEFAULT_TIMEOUT_MS
+from postdate.model.message import Message
+from postdate.model.record import Record
+from postdate.model.retry import RetryPolicy, RetrySettings, retry_policy
+from postdate.model.signing import Salts
+
+EndpointState = Literal["active", "paused", "disabled"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateLimit:
+    count: int
+    per_ms: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EndpointSettings:
+    url: str
+    headers: dict[str, str] = field(default_factory=dict)
+    timeout_ms: int | None = None
+    retry: RetrySettings = field(default_factory=RetrySettings)
+    topics: tuple[str, ...] = ()
+    rate_limit: RateLimit | None = None
+    max_concurrency: int | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        return self.rate_limit is not None or self.max_concurrency is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint(Record):
+    name: str
+    settings: EndpointSettings
+    salts: Salts
+    created_at: int
+    updated_at: int
+    state: EndpointState = "active"
+    backing_off_until: int = 0
+
+    def is_closed(self, now: int) -> bool:
+        return self.state == "paused" or now < self.backing_off_until
+
+
+def heed(endpoint: Endpoint, attempt: Attempt, retry_after_ms: int | None, now: int) -> Endpoint:
+    """What one answer means for all of the endpoint's deliveries."""
+    if attempt.status == 410 and attempt.outcome == "permanent" and endpoint.state == "active":
+        return replace(endpoint, state="disabled", updated_at=now)
+    if attempt.status == 429:
+        until = now + (DEFAULT_BACK_OFF_MS if retry_after_ms is None else retry_after_ms)
+        if until > max(now, endpoint.backing_off_until):
+            return replace(endpoint, backing_off_until=until)
+    return endpoint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """A delivery's settings together with its endpoint's, as they stand now."""
+
+    url: str
+    headers: dict[str, str]
+    timeout_ms: int
+    retry: RetryPolicy
+    endpoint: Endpoint | None
+    refusal: Reason | None
+
+
+def terms_of(message: Message, endpoint: Endpoint | None) -> Terms:
+    base = endpoint.settings if endpoint else EndpointSettings(url=message.url or "")
+    refusal: Reason | None = None
+    if message.endpoint and endpoint is None:
+        refusal = "endpoint_deleted"
+    elif endpoint and endpoint.state == "disabled":
+        refusal = "endpoint_disabled"
+    return Terms(
+        url=base.url,
+        headers=merged(message.headers, base.headers),
+        timeout_ms=message.timeout_ms or base.timeout_ms or DEFAULT_TIMEOUT_MS,
+        retry=retry_policy(message.retry, base.retry),
+        endpoint=endpoint,
+        refusal=refusal,
+    )

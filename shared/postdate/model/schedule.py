@@ -1,0 +1,132 @@
+"""Schedules and their runs.
+
+A schedule answers for its unfinished runs: it lists them, its version guards every change to them, and its own
+place in the sweep's sight is theirs too.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from postdate.model.delivery import Delivery
+from postdate.model.message import Message
+from postdate.model.names import OWN_PREFIX, digest
+from postdate.model.record import Record
+from postdate.model.times import to_datetime
+from postdate.model.timing import Timing
+
+CatchUp = Literal["latest", "all", "none"]
+Overlap = Literal["skip", "queue", "allow"]
+RunStatus = Literal["waiting", "running", "succeeded", "failed", "missed", "skipped"]
+RunOrigin = Literal["schedule", "catch_up", "backfill", "trigger"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule(Record):
+    name: str
+    message: Message
+    timing: Timing
+    catch_up: CatchUp
+    overlap: Overlap
+    stale_after_ms: int
+    created_at: int
+    updated_at: int
+    next_window: int | None = None
+    """The first window that has no record yet."""
+    last_window: int = 0
+    """The latest that has one. A new timing starts after it, however the clocks differ."""
+    state: Literal["active", "paused", "deleted"] = "active"
+    resumed_at: int = 0
+    running: tuple[str, ...] = ()
+    waiting: tuple[str, ...] = ()
+    """In the order of their windows."""
+    requested: tuple[str, ...] = ()
+    """Triggered or retried by hand. These go first, and also while paused."""
+    check_at: int = 0
+    """When its running runs are next looked at."""
+    remaining: int | None = None
+    """The backlog that the last run reported."""
+    triggers: dict[str, str] = field(default_factory=dict)
+    """The runs of the latest triggers, by idempotency key."""
+    armed_for: int | None = None
+    """The time of the timer that it has, if it has one."""
+
+    @property
+    def is_gone(self) -> bool:
+        """Deleted, with no run left to wind down."""
+        return self.state == "deleted" and not (self.running or self.waiting or self.requested)
+
+    @property
+    def next_to_start(self) -> str | None:
+        if self.running or self.state == "deleted":
+            return None
+        return next(iter(self.requested or (self.waiting if self.state == "active" else ())), None)
+
+    def look_at(self, now: int) -> int | None:
+        """When it next needs attention."""
+        if self.state == "deleted" or self.next_to_start:
+            return now
+        times = (self.next_window if self.state == "active" else None, self.check_at if self.running else None)
+        return min((time for time in times if time is not None), default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """Missed windows that share one record, from the run's own window on."""
+
+    until: int
+    windows: int
+    timing: Timing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Record):
+    id: str
+    schedule: str
+    window: int
+    status: RunStatus
+    origin: RunOrigin = "schedule"
+    reason: str | None = None
+    note: str | None = None
+    batches: int = 0
+    count: int = 0
+    cursor: str | None = None
+    remaining: int | None = None
+    delivery_id: str | None = None
+    batch_is_open: bool = False
+    """The outcome of that delivery has not been counted yet."""
+    batches_before_retry: int = 0
+    retries: int = 0
+    started_at: int | None = None
+    progress_at: int | None = None
+    finished_at: int | None = None
+    stale: bool = False
+    gap: Gap | None = None
+
+
+@dataclass(frozen=True)
+class Move:
+    """One transaction on a schedule."""
+
+    schedule: Schedule
+    runs: tuple[Run, ...] = ()
+    batch: Delivery | None = None
+    """A delivery to store with it."""
+    counted: Delivery | None = None
+    """The finished batch that led to it."""
+    batch_count: int = 0
+    missed: int = 0
+    backlog_grew: bool = False
+
+
+def run_id(schedule: str, window: int, trigger: str = "") -> str:
+    """Ids sort by window."""
+    return f"{run_id_prefix(window)}_{digest(schedule, trigger)[:12]}"
+
+
+def run_id_prefix(window: int) -> str:
+    moment = to_datetime(window)
+    return f"{OWN_PREFIX}{moment:%Y%m%dT%H%M%S}{moment.microsecond // 1000:03d}Z"
+
+
+def new_run(schedule: Schedule, window: int, status: RunStatus, origin: RunOrigin) -> Run:
+    return Run(id=run_id(schedule.name, window), schedule=schedule.name, window=window, status=status, origin=origin)

@@ -1,0 +1,49 @@
+"""Destination URLs. They are checked by the parser that later sends to them, so the two cannot disagree."""
+
+import re
+
+import httpx
+
+from postdate.model.address import AddressPolicy, literal_address
+from postdate.model.errors import Invalid
+from postdate.model.limits import MAX_URL_BYTES
+
+_HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!(?:\d+|0x[0-9a-f]*)\.?$)[a-z0-9_-]{1,63}\.?")
+
+
+def check_url(text: str) -> str:
+    """The URL, trimmed. Raises ValueError with the fix, and never repeats what may be a credential."""
+    text = text.strip()
+    if len(text.encode()) > MAX_URL_BYTES:
+        raise ValueError(f"is longer than {MAX_URL_BYTES} bytes; move the data into the payload")
+    try:
+        url = httpx.URL(text)
+        has_host = bool(url.host)
+    except (httpx.InvalidURL, ValueError):
+        raise ValueError("is not a URL that can be sent to; check its host, port and any line breaks") from None
+    if url.scheme not in ("http", "https") or not has_host:
+        raise ValueError('must be a full URL, such as "https://app.example.com/hook"')
+    host = url.raw_host.decode()
+    if literal_address(host) is None and not (len(host) <= 253 and _HOST_NAME.fullmatch(host)):
+        raise ValueError("has a host that is neither a DNS name nor an IP address; check its dots and spaces")
+    if url.port is not None and not 0 < url.port < 65536:
+        raise ValueError("has a port outside 1 to 65535")
+    return text
+
+
+def require_allowed(text: str | None, policy: AddressPolicy, *, field: str) -> None:
+    if text is None:
+        return
+    url = httpx.URL(text)
+    if refusal := policy.refusal(url.scheme, url.raw_host.decode()):
+        raise Invalid(refusal, field=field, code="forbidden_address")
+
+
+def same_origin(first: str, second: str) -> bool:
+    one, other = httpx.URL(first), httpx.URL(second)
+    return (one.scheme, one.raw_host, one.port) == (other.scheme, other.raw_host, other.port)
+
+
+def on_origin_of(destination: str, text: str) -> str:
+    """The path and query of `text` at the destination, wherever that has moved since."""
+    return str(httpx.URL(destination).copy_with(raw_path=httpx.URL(text).raw_path))

@@ -1,0 +1,97 @@
+"""Giving each window of a schedule exactly one record."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, groupby, islice, takewhile
+
+from postdate.model import runs
+from postdate.model.limits import MAX_GAP_WINDOWS, MAX_RUNNING_RUNS, MAX_WAITING_RUNS, ON_TIME_MS, WINDOWS_PER_WRITE
+from postdate.model.schedule import Gap, Move, Run, RunOrigin, Schedule, new_run
+from postdate.model.timing import Timing
+
+
+def account(schedule: Schedule, now: int, delivery_id: str) -> Move | None:
+    """Records windows that have come. Call it again until it gives None."""
+    first = schedule.next_window
+    if first is None or first > now:
+        return None
+    come = takewhile(lambda window: window <= now, _from(schedule.timing, first))
+    room = MAX_WAITING_RUNS - len(schedule.waiting)
+    takes_all = schedule.catch_up == "all" and room > 0
+    windows = list(islice(come, min(room, WINDOWS_PER_WRITE) if takes_all else MAX_GAP_WINDOWS))
+    following = schedule.timing.window_after(windows[-1])
+    schedule = replace(schedule, next_window=following, last_window=windows[-1])
+    is_up_to_date = following is None or following > now
+
+    was_active = schedule.state == "active" and first > schedule.resumed_at
+    if is_up_to_date and len(windows) == 1 and was_active and now - first <= ON_TIME_MS:
+        return _on_time(schedule, first, now, delivery_id)
+    takes_latest = schedule.catch_up == "latest" and is_up_to_date and room > 0
+    to_run = windows if takes_all else windows[-1:] if takes_latest else []
+    missed = windows[: len(windows) - len(to_run)]
+    move = queue(schedule, [new_run(schedule, window, "waiting", "catch_up") for window in to_run])
+    return replace(move, runs=(*_missed(schedule, missed, now), *move.runs), missed=len(missed))
+
+
+def queue(schedule: Schedule, waiting: list[Run]) -> Move:
+    ids = sorted({*schedule.waiting, *(run.id for run in waiting)})
+    return Move(replace(schedule, waiting=tuple(ids)), tuple(waiting))
+
+
+def backfill(schedule: Schedule, windows: list[int], recorded: list[Run]) -> Move:
+    """Queues the windows that are missed, skipped, failed or have no run. `recorded` covers them all."""
+    records = {run.id: run for run in recorded}
+    pieces = [piece for run in recorded if run.gap for piece in _without(schedule, run, run.gap, set(windows))]
+    waiting = []
+    for window in windows:
+        fresh = new_run(schedule, window, "waiting", "backfill")
+        match records.get(fresh.id):
+            case None:
+                waiting.append(fresh)
+            case Run(status="missed" | "skipped", stamp=stamp):
+                waiting.append(replace(fresh, stamp=stamp))
+            case Run(status="failed") as failed:
+                waiting.append(runs.reopen(failed))
+    move = queue(schedule, waiting)
+    return replace(move, runs=(*pieces, *move.runs))
+
+
+def _from(timing: Timing, first: int) -> Iterator[int]:
+    return chain([first], timing.windows_after(first))
+
+
+def _on_time(schedule: Schedule, window: int, now: int, delivery_id: str) -> Move:
+    run = new_run(schedule, window, "waiting", "schedule")
+    is_busy = bool(schedule.running or schedule.waiting or schedule.requested)
+    if not is_busy or (schedule.overlap == "allow" and len(schedule.running) < MAX_RUNNING_RUNS):
+        return runs.start(schedule, run, None, now, delivery_id)
+    if schedule.overlap == "skip":
+        return Move(schedule, (replace(run, status="skipped", reason="overlap", finished_at=now),))
+    if len(schedule.waiting) >= MAX_WAITING_RUNS:
+        return Move(schedule, _missed(schedule, [window], now), missed=1)
+    return queue(schedule, [run])
+
+
+def _missed(schedule: Schedule, windows: list[int], now: int) -> tuple[Run, ...]:
+    if len(windows) > WINDOWS_PER_WRITE:
+        gap = Gap(until=windows[-1], windows=len(windows), timing=schedule.timing)
+        return (_gap_record(schedule, windows[0], gap, "schedule", now),)
+    return tuple(replace(new_run(schedule, window, "missed", "schedule"), finished_at=now) for window in windows)
+
+
+def _gap_record(schedule: Schedule, first: int, gap: Gap, origin: RunOrigin, now: int | None) -> Run:
+    return replace(new_run(schedule, first, "missed", origin), gap=gap if gap.windows > 1 else None, finished_at=now)
+
+
+def _without(schedule: Schedule, record: Run, gap: Gap, taken: set[int]) -> list[Run]:
+    """What is left of a gap once some of its windows have records of their own."""
+    last = min(max(taken), gap.until)
+    seen = list(takewhile(lambda window: window <= last, _from(gap.timing, record.window)))
+    if taken.isdisjoint(seen):
+        return []
+    stretches = [list(group) for is_taken, group in groupby(seen, taken.__contains__) if not is_taken]
+    spans = [(stretch[0], replace(gap, until=stretch[-1], windows=len(stretch))) for stretch in stretches]
+    if len(seen) < gap.windows and (tail := gap.timing.window_after(seen[-1])):
+        spans.append((tail, replace(gap, windows=gap.windows - len(seen))))
+    pieces = [_gap_record(schedule, first, span, record.origin, record.finished_at) for first, span in spans]
+    return [replace(piece, stamp=record.stamp) if piece.id == record.id else piece for piece in pieces]

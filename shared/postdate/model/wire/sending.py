@@ -1,0 +1,224 @@
+"""Requests that say what to send: deliveries, topic events, endpoints and schedules."""
+
+import base64
+import re
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from postdate.model import jsontext, limits
+from postdate.model.endpoint import EndpointSettings, RateLimit
+from postdate.model.errors import Invalid, TooLarge, quoted
+from postdate.model.intake import Debounce, Order
+from postdate.model.limits import DAY_MS, MAX_AHEAD_MS, SECOND_MS
+from postdate.model.masking import MASK, is_masked_url
+from postdate.model.message import BodyKind, CallbackEvent, Message, Method
+from postdate.model.names import derived_id
+from postdate.model.retry import RetrySettings
+from postdate.model.schedule import CatchUp, Overlap, Schedule
+from postdate.model.times import parse_time
+from postdate.model.timing import Timing, check_cron
+from postdate.model.wire.fields import (
+    LOWER,
+    UPPER,
+    WHOLE,
+    CallerId,
+    Duration,
+    Headers,
+    Input,
+    Name,
+    Text,
+    Time,
+    Url,
+    Zone,
+    duration_between,
+)
+
+Timeout = Annotated[Duration, duration_between(1, limits.MAX_TIMEOUT_MS, "above 0 and at most 30 s")]
+Lifetime = Annotated[Duration, duration_between(SECOND_MS, MAX_AHEAD_MS, "a second or more")]
+Period = Annotated[Duration, duration_between(limits.MIN_EVERY_MS, MAX_AHEAD_MS, "a minute or more")]
+ReceiptTimeout = Annotated[Duration, duration_between(SECOND_MS, limits.MAX_RECEIPT_WAIT_MS, "from 1 s to 7 days")]
+FailureStatus = Annotated[int, Field(ge=300, le=599), WHOLE]
+
+
+class RetryInput(Input):
+    delays: Annotated[list[Duration], Field(max_length=limits.MAX_ATTEMPTS)] | None = None
+    max_attempts: Annotated[int, Field(ge=1, le=limits.MAX_ATTEMPTS), WHOLE] | None = None
+    on_status: Annotated[list[FailureStatus], Field(max_length=300)] | None = None
+    on_unknown: bool | None = None
+
+    def settings(self) -> RetrySettings:
+        return RetrySettings(
+            delays_ms=None if self.delays is None else tuple(self.delays),
+            max_attempts=self.max_attempts,
+            on_status=None if self.on_status is None else tuple(sorted(set(self.on_status))),
+            on_unknown=self.on_unknown,
+        )
+
+
+class DebounceInput(Input):
+    key: Name
+    max_wait: Duration | None = None
+
+
+class RateLimitInput(Input):
+    count: Annotated[int, Field(ge=1, le=1_000_000), WHOLE]
+    per: Annotated[Duration, duration_between(SECOND_MS, DAY_MS, "from 1 s to 1 day")]
+
+
+class _Content(Input):
+    payload: Any = Field(default=None, description="Any JSON value.")
+    body: Text | None = Field(default=None, description="Exact text.")
+    body_base64: Text | None = Field(default=None, description="Exact bytes.")
+    method: Annotated[Method, UPPER] = "POST"
+    headers: Headers = Field(default_factory=dict)
+    timeout: Timeout | None = None
+    retry: RetryInput | None = None
+    expires_after: Lifetime | None = None
+    tag: Name | None = None
+    precise: bool = False
+    receipt_timeout: ReceiptTimeout | None = None
+    callback_url: Url | None = None
+    callback_on: list[Annotated[CallbackEvent, LOWER]] | None = None
+
+    def message(self) -> Message:
+        if self.callback_on and not self.callback_url:
+            raise Invalid("needs a `callback_url` to call", field="callback_on")
+        kind, body = self._body()
+        if len(body) > limits.MAX_BODY_BYTES:
+            raise TooLarge(f"is {len(body)} bytes, and the limit is 256 KiB; send a reference instead", field=kind)
+        return Message(
+            method=self.method,
+            headers=self.headers,
+            body=body,
+            body_kind=kind,
+            timeout_ms=self.timeout,
+            retry=self.retry.settings() if self.retry else RetrySettings(),
+            expires_after_ms=self.expires_after,
+            tag=self.tag,
+            precise=self.precise,
+            receipt_timeout_ms=self.receipt_timeout,
+            callback_url=self.callback_url,
+            callback_on=("dead",) if self.callback_on is None else tuple(sorted(set(self.callback_on))),
+        )
+
+    def _body(self) -> tuple[BodyKind | None, bytes]:
+        if self.at_most_one("payload", "body", "body_base64") == "payload":
+            return "payload", jsontext.dumps(self.payload)
+        if self.body is not None:
+            return "body", self.body.encode()
+        if self.body_base64 is None:
+            return None, b""
+        letters = re.sub(r"\s", "", self.body_base64).rstrip("=")
+        try:
+            return "body_base64", base64.b64decode(letters + "=" * (-len(letters) % 4), b"-_", validate=True)
+        except ValueError:
+            raise Invalid("is not base64; for text use `body`", field="body_base64") from None
+
+
+class _Addressed(_Content):
+    url: Url | None = None
+    endpoint: Name | None = None
+    check_url: Url | None = None
+
+    def message(self) -> Message:
+        self.exactly_one("url", "endpoint")
+        _check_one_authorization(self.url, self.headers)
+        return replace(super().message(), url=self.url, endpoint=self.endpoint, check_url=self.check_url)
+
+
+class When(Input):
+    at: Time | None = None
+    delay: Duration | None = None
+    timezone: Zone | None = None
+
+    def time(self) -> int | None:
+        self.at_most_one("at", "delay")
+        return None if self.at is None else parse_time(self.at, self.timezone, field="at")
+
+
+class PublishEvent(When, _Content):
+    id: CallerId | None = None
+    expires_at: Time | None = None
+    debounce: DebounceInput | None = None
+
+    def order(self, idempotency_key: str | None = None) -> Order:
+        """An `id` says more than an Idempotency-Key, which HTTP libraries may add by themselves."""
+        self.at_most_one("expires_at", "expires_after")
+        expires_at, debounce = self.expires_at, self.debounce
+        return Order(
+            message=self.message(),
+            id=self.id or (derived_id("key", idempotency_key) if idempotency_key else None),
+            at=self.time(),
+            delay_ms=self.delay or None,
+            expires_at=None if expires_at is None else parse_time(expires_at, self.timezone, field="expires_at"),
+            debounce=Debounce(key=debounce.key, max_wait_ms=debounce.max_wait) if debounce else None,
+        )
+
+
+class CreateDelivery(PublishEvent, _Addressed):
+    pass
+
+
+class PutSchedule(_Addressed):
+    cron: Annotated[Text, AfterValidator(check_cron), Field(examples=["30 2 * * *"])] | None = None
+    every: Period | None = None
+    timezone: Zone = "UTC"
+    catch_up: Annotated[CatchUp, LOWER] = "latest"
+    overlap: Annotated[Overlap, LOWER] = "skip"
+    stale_after: Lifetime | None = None
+
+    def schedule(self, name: str, now: int) -> Schedule:
+        self.exactly_one("cron", "every")
+        _refuse_masked(self.headers, url=self.url, check_url=self.check_url, callback_url=self.callback_url)
+        anchor = now - now % SECOND_MS if self.every else 0  # Whole seconds, so that a window can be typed.
+        return Schedule(
+            name=name,
+            message=self.message(),
+            timing=Timing(cron=self.cron, every_ms=self.every, timezone=self.timezone, anchor=anchor),
+            catch_up=self.catch_up,
+            overlap=self.overlap,
+            stale_after_ms=self.stale_after or limits.DEFAULT_STALE_AFTER_MS,
+            created_at=now,
+            updated_at=now,
+        )
+
+
+class PutEndpoint(Input):
+    url: Url
+    headers: Headers = Field(default_factory=dict)
+    timeout: Timeout | None = None
+    retry: RetryInput | None = None
+    topics: Annotated[list[Name], Field(max_length=100)] = Field(default_factory=list)
+    rate_limit: RateLimitInput | None = None
+    max_concurrency: Annotated[int, Field(ge=1, le=limits.MAX_SLOTS), WHOLE] | None = None
+
+    def settings(self) -> EndpointSettings:
+        _refuse_masked(self.headers, url=self.url)
+        _check_one_authorization(self.url, self.headers)
+        rate = self.rate_limit
+        return EndpointSettings(
+            url=self.url,
+            headers=self.headers,
+            timeout_ms=self.timeout,
+            retry=self.retry.settings() if self.retry else RetrySettings(),
+            topics=tuple(dict.fromkeys(self.topics)),
+            rate_limit=RateLimit(count=rate.count, per_ms=rate.per) if rate else None,
+            max_concurrency=self.max_concurrency,
+        )
+
+
+def _check_one_authorization(url: str | None, headers: dict[str, str]) -> None:
+    if url and re.match(r"[^/]*//[^/?#]+@", url) and "authorization" in map(str.lower, headers):
+        raise Invalid("has a user and password, and `headers` has Authorization; keep one of them", field="url")
+
+
+def _refuse_masked(headers: dict[str, str], **urls: str | None) -> None:
+    """Writing back what was read would replace a credential with its mask."""
+    for name, value in headers.items():
+        if value == MASK:
+            raise Invalid(f"{quoted(name)} is masked, as it reads back; send its real value", field="headers")
+    for field, url in urls.items():
+        if url and is_masked_url(url):
+            raise Invalid("has a masked part, as it reads back; send the real URL", field=field)
