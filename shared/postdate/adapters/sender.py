@@ -1,0 +1,116 @@
+"""The only way out to a receiver."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpcore
+import httpx
+
+from postdate.adapters.clock import Clock
+from postdate.adapters.network import (
+    Flight,
+    ForbiddenAddress,
+    GuardedNetwork,
+    Resolver,
+    current_flight,
+    system_resolver,
+)
+from postdate.model.address import AddressPolicy
+from postdate.model.exchange import Answer, Request
+from postdate.model.limits import MAX_RESPONSE_BYTES
+
+# Shorter than any server's own limit: a connection that closes as we reuse it makes an `unknown` outcome.
+_KEEP_ALIVE_SECONDS = 1.0
+_NETWORK_ERRORS = (httpcore.TimeoutException, httpcore.NetworkError, httpcore.ProtocolError, OSError)
+
+
+class Sender:
+    def __init__(
+        self,
+        policy: AddressPolicy,
+        clock: Clock,
+        resolve: Resolver | None = None,
+        sockets: httpcore.NetworkBackend | None = None,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # At INFO it logs whole URLs.
+        self._policy, self._clock = policy, clock
+        pool = httpcore.ConnectionPool(
+            ssl_context=tls or httpx.create_ssl_context(trust_env=False),
+            max_connections=None,
+            max_keepalive_connections=20,
+            keepalive_expiry=_KEEP_ALIVE_SECONDS,
+            network_backend=GuardedNetwork(policy, resolve or system_resolver, sockets or httpcore.SyncBackend()),
+        )
+        no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        self._client = httpx.Client(transport=_Transport(pool), cookies=no_cookies, trust_env=False)
+
+    def send(self, request: Request, deadline: float) -> Answer:
+        """`deadline` is on the monotonic clock. A receiver's failure is an answer, never an exception."""
+        outgoing = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
+        if refusal := self._policy.refusal(outgoing.url.scheme, outgoing.url.raw_host.decode()):
+            return Answer(failure="forbidden", error=f"the URL {refusal}")
+        flight = Flight(self._clock, deadline)
+        current_flight.set(flight)
+        try:
+            response = self._client.send(outgoing, stream=True)
+        except ForbiddenAddress as error:
+            return Answer(failure="forbidden", error=str(error))
+        except _NETWORK_ERRORS as error:
+            cause = "timed out" if isinstance(error, httpcore.TimeoutException) else str(error) or type(error).__name__
+            if flight.may_have_left:
+                return Answer(failure="unanswered", error=f"no answer: {cause}")
+            return Answer(failure="unreached", error=f"could not connect: {cause}")
+        with closing(response):
+            headers = dict(response.headers.items())
+            # A short body is read even when it is not wanted, which frees the connection for the next request.
+            is_short = len(headers.get("content-length", "unknown")) <= 3 or response.status_code == 204
+            body = _first_bytes(response) if request.wants_body or not response.is_success or is_short else b""
+        return Answer(status=response.status_code, headers=headers, body=body)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _first_bytes(response: httpx.Response) -> bytes:
+    body = b""
+    with suppress(*_NETWORK_ERRORS):  # The status has settled the outcome already.
+        for chunk in response.iter_raw():
+            body += chunk
+            if len(body) >= MAX_RESPONSE_BYTES:
+                break
+    return body[:MAX_RESPONSE_BYTES]
+
+
+class _Transport(httpx.BaseTransport):
+    """httpx's own transport cannot be given a network backend."""
+
+    def __init__(self, pool: httpcore.ConnectionPool) -> None:
+        self._pool = pool
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url
+        target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        response = self._pool.handle_request(
+            httpcore.Request(request.method, target, headers=request.headers.raw, content=request.read())
+        )
+        # httpx parses these even with redirects and cookies off, and raises on a bad one.
+        headers = [pair for pair in response.headers if pair[0].lower() not in (b"location", b"set-cookie")]
+        return httpx.Response(response.status, headers=headers, stream=_Body(response))
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+class _Body(httpx.SyncByteStream):
+    def __init__(self, response: httpcore.Response) -> None:
+        self._response = response
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._response.iter_stream()
+
+    def close(self) -> None:
+        self._response.close()

@@ -1,0 +1,1 @@
+"""The DynamoDB table: one file for each type of record."""

@@ -1,0 +1,36 @@
+"""Runs in the table: a collection for each schedule, in the order of their windows."""
+
+from collections.abc import Sequence
+
+from postdate.adapters.table.access import to_item
+from postdate.adapters.table.store import Attributes, Store, expiry
+from postdate.model.limits import RUN_KEPT_MS
+from postdate.model.schedule import Run, run_id_prefix
+
+
+def _partition(schedule: str) -> str:
+    return f"runs#{schedule}"
+
+
+class Runs(Store[Run]):
+    record_type = Run
+
+    def get(self, schedule: str, run_id: str) -> Run | None:
+        return self._get({"pk": _partition(schedule), "sk": run_id})
+
+    def get_many(self, schedule: str, ids: Sequence[str]) -> list[Run]:
+        keys = [to_item({"pk": _partition(schedule), "sk": run_id}) for run_id in ids]
+        items = self.table.get_many(keys, ("v", "stamp", "doc", "expiry"))
+        return sorted(map(self.decode, items), key=lambda run: run.id)
+
+    def page(self, schedule: str, after: str | None, limit: int) -> tuple[list[Run], str | None]:
+        return self._page(_partition(schedule), after, limit, descending=True)
+
+    def before(self, schedule: str, window: int) -> Run | None:
+        """The record of the nearest earlier window."""
+        earlier = self._all(_partition(schedule), 10, run_id_prefix(window), descending=True)
+        return next((run for run in earlier if run.origin != "trigger"), None)
+
+    def _attributes(self, record: Run) -> Attributes:
+        kept = expiry(record.finished_at + RUN_KEPT_MS) if record.finished_at else {}
+        return {"pk": _partition(record.schedule), "sk": record.id, **kept}
