@@ -1,0 +1,68 @@
+"""Entry point for the HTTP API."""
+
+import re
+from functools import partial
+from typing import Any
+
+from aws_lambda_powertools.event_handler import APIGatewayHttpResolver, Response
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+
+from postdate.app import current_app
+from postdate.model.errors import Bug, NotFound, Problem, Unavailable, WrongMethod, quoted
+from postdate_api.requests import serve
+from postdate_api.routes import ROUTES
+from postdate_api.routing import Reply, Route, refuse
+
+_ALWAYS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+# A resolver keeps its request on itself, so each one serves a single request at a time. Lambda only ever needs one.
+_idle_resolvers: list[APIGatewayHttpResolver] = []
+
+
+def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
+    try:
+        resolver = _idle_resolvers.pop()
+    except IndexError:
+        resolver = _build_resolver()
+    event = {**event, "rawPath": event["rawPath"].rstrip("/") or "/"}
+    resolver.current_event = APIGatewayProxyEventV2(event)  # Hides the one that all resolvers share.
+    try:
+        return resolver.resolve(event, context)
+    finally:
+        _idle_resolvers.append(resolver)
+        current_app().telemetry.flush()
+
+
+def _build_resolver() -> APIGatewayHttpResolver:
+    resolver = APIGatewayHttpResolver()
+    for route in ROUTES:
+        rule = re.sub(r"\{(\w+)\}", r"<\1>", re.sub(r"\.", r"\\.", route.path))
+        resolver.route(rule, route.method)(_bound(resolver, route))
+    resolver.not_found(partial(_no_route, resolver))
+    return resolver
+
+
+def _bound(resolver: APIGatewayHttpResolver, route: Route) -> Any:
+    def respond(**in_path: str) -> Response[str]:
+        app = current_app()
+        try:
+            return _response(serve(app, route, resolver.current_event, in_path))
+        except Exception as error:
+            if isinstance(error, Unavailable) or not isinstance(error, Problem):
+                app.telemetry.log_error("request_failed", error, route=f"{route.method} {route.path}")
+            return _response(refuse(error if isinstance(error, Problem) else Bug("Postdate failed; see its log.")))
+
+    return respond
+
+
+def _no_route(resolver: APIGatewayHttpResolver, _: Exception) -> Response[str]:
+    path, method = resolver.current_event.path, resolver.current_event.http_method
+    methods = [r.method for r in ROUTES if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", r.path), path)]
+    if methods and method not in methods:
+        allowed = ", ".join(methods)
+        return _response(refuse(WrongMethod(f"{quoted(method)} is not allowed here; use {allowed}."), Allow=allowed))
+    return _response(refuse(NotFound(f"There is nothing at {quoted(path)}; /openapi.json lists the routes.")))
+
+
+def _response(reply: Reply) -> Response[str]:
+    return Response(reply.status, reply.content_type, reply.body.decode(), {**_ALWAYS, **reply.headers})

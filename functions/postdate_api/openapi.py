@@ -1,0 +1,74 @@
+"""The OpenAPI document, built from the same declarations that serve the requests."""
+
+import re
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaMode, models_json_schema
+
+from postdate.model.names import NAME_PATTERN
+from postdate.model.wire.problems import PROBLEM_TYPE, STATUSES
+from postdate.model.wire.views import ProblemView
+from postdate.version import __version__
+from postdate_api.routing import Route
+
+Schemas = dict[Any, dict[str, Any]]
+
+
+def document(all_routes: Sequence[Route]) -> dict[str, Any]:
+    routes = [route for route in all_routes if route.answers]
+    shapes: list[tuple[type[BaseModel], JsonSchemaMode]] = [(ProblemView, "serialization")]
+    for route in routes:
+        shapes += [(route.body, "validation")] if route.body else []
+        shapes += [(view, "serialization") for view in route.answers.values() if view]
+    schemas, definitions = models_json_schema(list(dict.fromkeys(shapes)), ref_template="#/components/schemas/{model}")
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
+    problem = {PROBLEM_TYPE: {"schema": schemas[ProblemView, "serialization"]}}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Postdate", "version": __version__},
+        "paths": paths,
+        "components": {
+            "schemas": definitions["$defs"],
+            "responses": {"Problem": {"description": "A refusal, with a stable `code`.", "content": problem}},
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _operation(route: Route, schemas: Schemas) -> dict[str, Any]:
+    responses: dict[str, Any] = {
+        str(status): {
+            "description": HTTPStatus(status).phrase,
+            "content": {"application/json": {"schema": schemas[view, "serialization"] if view else {}}},
+        }
+        for status, view in route.answers.items()
+    }
+    operation: dict[str, Any] = {
+        "operationId": route.function.__name__,
+        "summary": route.function.__doc__,
+        "x-scope": route.access,
+        "security": [] if route.access == "public" else [{"key": []}],
+        "parameters": _parameters(route),
+        "responses": responses | {str(s): {"$ref": "#/components/responses/Problem"} for s in STATUSES.values()},
+    }
+    if route.body:
+        operation["requestBody"] = {"content": {"application/json": {"schema": schemas[route.body, "validation"]}}}
+    return operation
+
+
+def _parameters(route: Route) -> list[dict[str, Any]]:
+    name_schema = {"type": "string", "pattern": f"^{NAME_PATTERN}$"}
+    parameters: list[dict[str, Any]] = [
+        {"name": name, "in": "path", "required": True, "schema": name_schema}
+        for name in re.findall(r"\{(\w+)\}", route.path)
+    ]
+    for name, schema in route.query.model_json_schema()["properties"].items():
+        parameters.append({"name": name, "in": "query", "schema": schema.get("anyOf", [schema])[0]})
+    if route.takes_idempotency_key:
+        parameters.append({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}})
+    return parameters

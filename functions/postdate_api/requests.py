@@ -1,0 +1,56 @@
+"""Checking a request against its route, and calling the route with what was read."""
+
+import base64
+from typing import Any
+from urllib.parse import parse_qsl
+
+from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
+
+from postdate.app import App
+from postdate.engine.keys import authorize
+from postdate.model import jsontext
+from postdate.model.errors import Invalid, TooLarge, quoted
+from postdate.model.limits import MAX_REQUEST_BYTES
+from postdate.model.names import check_name
+from postdate.model.wire.control import Nothing
+from postdate.model.wire.fields import read
+from postdate_api.routing import Call, Reply, Route
+
+
+def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str]) -> Reply:
+    scope = "read" if route.access == "public" else authorize(app, event.headers.get("authorization", ""), route.access)
+    arguments: dict[str, Any] = {name: _path_part(name, text) for name, text in in_path.items()}
+    if route.answers:
+        query = read(route.query, _query(event.raw_query_string))
+        if route.query is not Nothing:
+            arguments["query"] = query
+    if route.method != "GET":
+        body = read(route.body or Nothing, _body(event))
+        if route.body:
+            arguments["body"] = body
+    key = event.headers.get("idempotency-key", "").strip() or None
+    return route.function(Call(app, scope, key), **arguments)
+
+
+def _path_part(name: str, text: str) -> str:
+    try:
+        return text if name == "file" else check_name(text)
+    except ValueError as error:
+        raise Invalid(str(error), field=name) from None
+
+
+def _query(raw: str) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for name, value in parse_qsl(raw, keep_blank_values=True):
+        if name in query:
+            raise Invalid(f"The query parameter {quoted(name)} is given twice; keep one.")
+        query[name] = value
+    return query
+
+
+def _body(event: APIGatewayProxyEventV2) -> object:
+    text = event.body or ""
+    raw = base64.b64decode(text) if event.is_base64_encoded else text.encode(errors="surrogatepass")
+    if len(raw) > MAX_REQUEST_BYTES:
+        raise TooLarge(f"The request body is over {MAX_REQUEST_BYTES} bytes; send less at once.")
+    return jsontext.loads(raw) if raw.strip() else {}

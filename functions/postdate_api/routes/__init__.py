@@ -1,0 +1,22 @@
+"""Every route, each with the scope that it needs."""
+
+import json
+from functools import cache
+
+from postdate_api.routes import bulk, deliveries, endpoints, keys, schedules, service
+from postdate_api.routing import Call, Reply, Routes
+
+ROUTES = Routes([*deliveries.routes, *bulk.routes, *endpoints.routes, *schedules.routes, *keys.routes, *service.routes])
+
+
+@ROUTES.add("GET", "/openapi.json", "public", {200: None})
+def get_openapi(call: Call) -> Reply:
+    """This document."""
+    return Reply(200, _document())
+
+
+@cache
+def _document() -> bytes:
+    from postdate_api.openapi import document  # Not on the way to any other answer.
+
+    return json.dumps(document(ROUTES)).encode()

@@ -1,0 +1,86 @@
+"""How a route is declared. Its parameters say what it reads: `body`, `query`, and the names in its path."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from postdate.app import App
+from postdate.model.errors import Problem
+from postdate.model.keys import Scope
+from postdate.model.message import Message
+from postdate.model.wire.control import Nothing
+from postdate.model.wire.fields import Input
+from postdate.model.wire.present import as_json
+from postdate.model.wire.problems import PROBLEM_TYPE, describe, headers_for
+from postdate.model.wire.views import View
+
+Access = Scope | Literal["public"]
+
+
+@dataclass(frozen=True)
+class Call:
+    app: App
+    scope: Scope
+    """Of the caller's key. On a public route, `read`."""
+    idempotency_key: str | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    content_type: str = "application/json"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def reply(view: View, status: int = 200, *, body_from: Message | None = None) -> Reply:
+    return Reply(status, as_json(view, body_from))
+
+
+def refuse(problem: Problem, **headers: str) -> Reply:
+    view = describe(problem)
+    return Reply(view.status, as_json(view), PROBLEM_TYPE, {**headers_for(view), **headers})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Route:
+    method: str
+    path: str
+    access: Access
+    answers: Mapping[int, type[View] | None]
+    """Empty for a route that is not part of the documented API."""
+    takes_idempotency_key: bool
+    function: Callable[..., Reply]
+
+    @property
+    def body(self) -> type[Input] | None:
+        shape: type[Input] | None = self.function.__annotations__.get("body")
+        return shape
+
+    @property
+    def query(self) -> type[Input]:
+        shape: type[Input] = self.function.__annotations__.get("query", Nothing)
+        return shape
+
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+class Routes(list[Route]):
+    def add(
+        self, method: str, path: str, access: Access, answers: Mapping[int, type[View] | None], *, keyed: bool = False
+    ) -> Callable[[FunctionT], FunctionT]:
+        def declare(function: FunctionT) -> FunctionT:
+            self.append(
+                Route(
+                    method=method,
+                    path=path,
+                    access=access,
+                    answers=answers,
+                    takes_idempotency_key=keyed,
+                    function=function,
+                )
+            )
+            return function
+
+        return declare

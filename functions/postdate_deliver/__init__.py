@@ -1,0 +1,1 @@
+"""The consumer function: SQS timers in, a batch reply out."""

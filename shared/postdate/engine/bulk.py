@@ -1,0 +1,96 @@
+"""Cancelling, replaying and erasing many deliveries, a bounded page at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from postdate.adapters.table.search import search
+from postdate.app import App
+from postdate.engine.steps.saving import change
+from postdate.model import changes
+from postdate.model.callbacks import callback_ids
+from postdate.model.delivery import Delivery
+from postdate.model.errors import Conflict, NotFound, bad_cursor
+from postdate.model.limits import BULK_PAGE_ROWS
+from postdate.model.selection import Selection
+from postdate.model.timer import Timer
+
+Action = Callable[[Delivery, Delivery, int], Delivery]
+"""From a row, the same row as it was first read, and the time. It may raise Conflict to pass the row over."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    selection: Selection
+    ids: list[str] | None
+    cursor: str | None
+    dry_run: bool
+
+
+def cancel(app: App, job: Job) -> tuple[int, str | None]:
+    return _run(app, job, lambda row, _, now: changes.cancel(row, now))
+
+
+def replay(app: App, job: Job, *, ignore_expiry: bool) -> tuple[int, str | None]:
+    def replay_once(row: Delivery, first: Delivery, now: int) -> Delivery:
+        return row if row.replays > first.replays else changes.replay(row, now, ignore_expiry=ignore_expiry)
+
+    return _run(app, job, replay_once)
+
+
+def erase(app: App, job: Job) -> tuple[int, str | None]:
+    def with_callbacks(row: Delivery, _: Delivery, now: int) -> Delivery:
+        # They quote the row, and go first: once it is erased, a repeat may not find it by its tag.
+        for callback_id in () if job.dry_run else callback_ids(row):
+            if callback := app.deliveries.get(callback_id):
+                change(app, callback, lambda callback: changes.erase(callback, now))
+        return changes.erase(row, now)
+
+    return _run(app, job, with_callbacks)
+
+
+def _run(app: App, job: Job, action: Action) -> tuple[int, str | None]:
+    ids, cursor = _page(app, job)
+    outbox: list[Timer] = []
+
+    def applied(row: Delivery, first: Delivery) -> Delivery:
+        try:
+            return action(row, first, app.clock.now()) if job.selection.matches(row) else row
+        except Conflict:
+            return row
+
+    def act(delivery_id: str) -> bool:
+        first = app.deliveries.get(delivery_id)
+        if first is None:
+            return False
+        applied_to = []
+
+        def rule(row: Delivery) -> Delivery:
+            after = applied(row, first)
+            applied_to.append(after is not row)
+            return after
+
+        try:
+            change(app, first, rule, outbox)
+        except NotFound:
+            return False
+        return applied_to[-1]
+
+    if job.dry_run:
+        return sum(applied(row, row) is not row for row in app.deliveries.outlines(ids).values()), cursor
+    try:
+        return sum(app.workers.each(act, ids)), cursor
+    finally:
+        app.timers.arm(outbox)
+
+
+def _page(app: App, job: Job) -> tuple[list[str], str | None]:
+    if job.ids is None:
+        found, cursor = search(app.indexes, job.selection, job.cursor, BULK_PAGE_ROWS)
+        return list(dict.fromkeys(hit.id for hit in found)), cursor
+    ids = list(dict.fromkeys(job.ids))
+    starts = {str(start): start for start in range(0, len(ids) + 1, BULK_PAGE_ROWS)}
+    start = starts.get(job.cursor or "0")
+    if start is None:
+        raise bad_cursor()
+    end = start + BULK_PAGE_ROWS
+    return ids[start:end], str(end) if end < len(ids) else None

@@ -1,0 +1,61 @@
+"""Accepting deliveries."""
+
+from collections.abc import Sequence
+
+from postdate.app import App
+from postdate.engine.steps.storing import Stored, store
+from postdate.engine.steps.terms import check_destination
+from postdate.model.errors import Invalid, Problem
+from postdate.model.intake import Order, check_repeat
+from postdate.model.timer import Timer
+
+
+def create(app: App, order: Order) -> Stored:
+    outbox: list[Timer] = []
+    stored = _create(app, order, outbox)
+    app.timers.arm(outbox)
+    return stored
+
+
+def create_many(app: App, orders: Sequence[Order | Problem]) -> list[Stored | Problem]:
+    """Each stands or falls alone. Those that share an id or a debounce key go in the order given."""
+    outbox: list[Timer] = []
+    results: dict[int, Stored | Problem] = {}
+    chains: dict[object, list[tuple[int, Order]]] = {}
+    for place, order in enumerate(orders):
+        if isinstance(order, Problem):
+            results[place] = order
+        else:
+            rival = ("debounce", order.debounce.key) if order.debounce else order.id or place
+            chains.setdefault(rival, []).append((place, order))
+
+    def work(chain: list[tuple[int, Order]]) -> None:
+        for place, order in chain:
+            try:
+                results[place] = _create(app, order, outbox)
+            except Problem as problem:
+                results[place] = problem
+
+    app.workers.each(work, list(chains.values()))
+    app.timers.arm(outbox)
+    return [results[place] for place in range(len(orders))]
+
+
+def _create(app: App, order: Order, outbox: list[Timer]) -> Stored:
+    fingerprint, message = order.fingerprint(app.secrets.master()), order.message
+    try:
+        row = order.delivery(order.id or app.chance.new_id(), fingerprint, app.clock.now())
+        check_destination(app, message, app.endpoints.get(message.endpoint) if message.endpoint else None)
+    except Invalid:
+        # What was valid the first time may not be now: its date has passed, or its endpoint has gone.
+        first = app.deliveries.get(order.id) if order.id else None
+        if first is None or first.fingerprint != fingerprint:
+            raise
+        stored = Stored(first, is_new=False)
+    else:
+        stored = store(app, row, order.debounce, outbox)
+    if order.id is None:
+        return Stored(stored.row, is_new=True)  # Nobody else can have taken an id that was made just now.
+    if not stored.is_new:
+        check_repeat(stored.row, fingerprint)
+    return stored

@@ -1,0 +1,139 @@
+"""A delivery's timer has come: claim, send, decide, record."""
+
+from postdate.adapters.telemetry import Count
+from postdate.app import App
+from postdate.engine.steps.attempting import Credentials, attempt, load_credentials
+from postdate.engine.steps.gating import change_gate, tell_pacer, wake_pacer
+from postdate.engine.steps.saving import change
+from postdate.engine.steps.terms import current_terms, find_endpoint, moment
+from postdate.model import gate, lifecycle
+from postdate.model.delivery import Delivery, Outcome
+from postdate.model.endpoint import Endpoint, Terms, heed
+from postdate.model.errors import NotFound, Unavailable
+from postdate.model.lifecycle import Result
+from postdate.model.limits import MAX_TIMEOUT_MS, RECORDING_MS
+from postdate.model.masking import host_of
+
+_METRICS: dict[Outcome, Count] = {
+    "accepted": "AttemptsAccepted",
+    "transient": "AttemptsTransient",
+    "unknown": "AttemptsUnknown",
+    "permanent": "AttemptsPermanent",
+}
+_RECORDING_TRIES = 3
+
+
+def deliver(app: App, delivery_id: str, deadline: float) -> None:
+    """`deadline` is when the invocation will be stopped."""
+    credentials = load_credentials(app)  # Before the claim, so that trouble here spends no attempt.
+    if (deadline - app.clock.monotonic()) * 1000 < MAX_TIMEOUT_MS + RECORDING_MS:
+        raise Unavailable("Too little of this invocation is left to finish an attempt.")
+    token = app.chance.token()
+    row = app.deliveries.claim(delivery_id, token, app.clock.now())
+    if row is None or not row.is_pending:
+        app.telemetry.count("DuplicatesSuppressed")
+        return
+    terms = current_terms(app, row.message)
+    if row.is_claimed_with(token):
+        _send(app, row, token, terms, credentials)
+        return
+    reviewed = _review(app, row, terms)
+    if reviewed is not row:
+        return  # Whatever it has become has a timer of its own.
+    if terms.endpoint and row.is_due(app.clock.now()):
+        _through_endpoint(app, row, token, terms, terms.endpoint, credentials)
+    else:
+        app.telemetry.count("DuplicatesSuppressed")  # Moved, held, or claimed by a worker that may be alive.
+
+
+def _review(app: App, row: Delivery, terms: Terms) -> Delivery:
+    at = moment(app, terms)
+    reviewed = change(app, row, lambda row: lifecycle.review(row, terms, at))
+    if row.lease_lapsed(at.now):
+        app.telemetry.count("LeaseExpirations")
+        app.telemetry.log("lease_expired", id=row.id, attempt=row.attempt_count, state=reviewed.state)
+    return reviewed
+
+
+def _through_endpoint(
+    app: App, row: Delivery, token: str, terms: Terms, endpoint: Endpoint, credentials: Credentials
+) -> None:
+    name, limits, clock = endpoint.name, endpoint.settings, app.clock
+    is_let_in = not endpoint.is_closed(clock.now())
+    if is_let_in and limits.is_limited:
+        entered = change_gate(app, name, lambda g: gate.enter(g, limits, token, clock.now(), released=row.released))
+        is_let_in = token in entered.slots
+    if not is_let_in:
+        if change(app, row, lambda row: lifecycle.hold(row, clock.now())).state == "held":
+            tell_pacer(app, name)
+        return
+
+    # If this raises, the slot lapses by itself, and still counts against the rate.
+    claimed = change(app, row, lambda now_row: _claim_same_turn(row, now_row, token, clock.now()))
+    result = _send(app, claimed, token, terms, credentials) if claimed.is_claimed_with(token) else None
+    if result and result.attempt.status in (410, 429):
+        _heed(app, endpoint, result)
+    if limits.is_limited:
+        started_at = result.attempt.started_at if result else None
+        change_gate(app, name, lambda g: gate.leave(g, limits, token, started_at, clock.now()))
+
+
+def _claim_same_turn(seen: Delivery, row: Delivery, token: str, now: int) -> Delivery:
+    """After someone else's attempt, what was read of the endpoint is too old to send on."""
+    return lifecycle.claim(row, token, now) if row.attempt_count == seen.attempt_count else row
+
+
+def _send(app: App, row: Delivery, token: str, terms: Terms, credentials: Credentials) -> Result | None:
+    late_ms = (row.claimed_at or row.next_at) - row.next_at
+    result = attempt(app, row, terms, credentials)
+    if result is None:
+        change(app, row, lambda row: lifecycle.unclaim(row, token, app.clock.now()))
+        return None
+    after = None
+    try:
+        after = _record(app, row, token, result, terms)
+    finally:
+        made = result.attempt
+        app.telemetry.count(_METRICS[made.outcome])
+        app.telemetry.measure("DueToClaimSeconds", late_ms)
+        app.telemetry.log(
+            "attempt",
+            id=row.id,
+            attempt=made.number,
+            host=host_of(terms.url),
+            endpoint=row.message.endpoint,
+            outcome=made.outcome,
+            status=made.status,
+            error=made.error,
+            duration_ms=made.duration_ms,
+            late_ms=late_ms,
+            state=after.state if after else "unrecorded",
+            reason=after.reason if after else None,
+        )
+    return result
+
+
+def _record(app: App, row: Delivery, token: str, result: Result, terms: Terms) -> Delivery:
+    """Tries harder than other writes do: an outcome that is lost means a second request."""
+    at, tries_left = moment(app, terms), _RECORDING_TRIES
+    while True:
+        try:
+            return change(app, row, lambda row: lifecycle.finish(row, token, result, at))
+        except Unavailable:
+            if not (tries_left := tries_left - 1):
+                raise
+
+
+def _heed(app: App, sent_to: Endpoint, result: Result) -> None:
+    def rule(endpoint: Endpoint) -> Endpoint:
+        if endpoint.settings.url != sent_to.settings.url:
+            return endpoint  # The answer came from where it used to be.
+        return heed(endpoint, result.attempt, result.retry_after_ms, app.clock.now())
+
+    try:
+        before, after = app.endpoints.change(lambda: find_endpoint(app, sent_to.name), rule)
+    except NotFound:
+        return
+    if after.state != before.state:
+        app.telemetry.log("endpoint_disabled", endpoint=after.name)
+        wake_pacer(app, after.name)

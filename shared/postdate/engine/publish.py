@@ -1,0 +1,65 @@
+"""Fanning an event out to a topic's endpoints."""
+
+from dataclasses import replace
+
+from postdate.adapters.table.access import Outdated
+from postdate.app import App
+from postdate.engine.steps.storing import Stored, store
+from postdate.engine.steps.terms import check_destination
+from postdate.model.errors import Invalid
+from postdate.model.intake import Order, Publication, id_conflict
+from postdate.model.limits import MAX_TOPIC_ENDPOINTS
+from postdate.model.names import derived_id, digest
+from postdate.model.timer import Timer
+
+
+def publish(app: App, topic: str, order: Order) -> list[Stored]:
+    fingerprint = order.fingerprint(app.secrets.master())
+    publication = _publication(app, topic, order, fingerprint)
+    outbox: list[Timer] = []
+
+    def copy_for(endpoint: str) -> Stored:
+        copy = replace(order, message=replace(order.message, endpoint=endpoint))
+        row = copy.delivery(derived_id(publication.id, endpoint), fingerprint, publication.created_at)
+        return store(app, row, order.debounce, outbox, scope=endpoint)
+
+    try:
+        copies = app.workers.each(copy_for, publication.endpoints)
+    finally:
+        app.timers.arm(outbox)
+    if any(copy.row.fingerprint not in (fingerprint, "") for copy in copies):  # They outlived the publication.
+        raise id_conflict(order.id or "")
+    return copies
+
+
+def _publication(app: App, topic: str, order: Order, fingerprint: str) -> Publication:
+    """The set is stored first, so that a repeat finishes it whoever has subscribed since."""
+    if order.id is None:
+        return _plan(app, app.chance.token(15), topic, order, fingerprint)
+    publication_id = digest(topic, order.id)
+    tries = app.table.tries()
+    while (publication := app.publications.get(publication_id)) is None:
+        next(tries)
+        try:
+            return app.publications.save(_plan(app, publication_id, topic, order, fingerprint))
+        except Outdated:
+            continue
+    if publication.fingerprint != fingerprint:
+        raise id_conflict(order.id)
+    return publication
+
+
+def _plan(app: App, publication_id: str, topic: str, order: Order, fingerprint: str) -> Publication:
+    now = app.clock.now()
+    due_at = order.delivery(publication_id, fingerprint, now).due_at
+    subscribers = [endpoint for endpoint in app.endpoints.all() if topic in endpoint.settings.topics]
+    if not subscribers:
+        raise Invalid(
+            f"no endpoint has {topic} among its `topics`; add it to one", field="topic", code="no_subscribers"
+        )
+    if len(subscribers) > MAX_TOPIC_ENDPOINTS:
+        raise Invalid(f"{topic} has more than {MAX_TOPIC_ENDPOINTS} endpoints; split it", field="topic")
+    for endpoint in subscribers:
+        check_destination(app, order.message, endpoint)
+    names = tuple(endpoint.name for endpoint in subscribers)
+    return Publication(id=publication_id, endpoints=names, fingerprint=fingerprint, created_at=now, due_at=due_at)

@@ -1,0 +1,45 @@
+"""What a schedule does next, by itself."""
+
+from dataclasses import replace
+
+from postdate.app import App
+from postdate.engine.steps.saving import change
+from postdate.model import changes, runs, windows
+from postdate.model.limits import WINDOWS_PER_WRITE
+from postdate.model.schedule import Move, Run, Schedule
+
+
+def next_move(app: App, schedule: Schedule) -> Move | None:
+    now, new_id = app.clock.now(), app.chance.new_id()
+    if schedule.state == "deleted":
+        return _wind_down(app, schedule, now)
+
+    running = app.runs.get_many(schedule.name, schedule.running)
+    batches = app.deliveries.outlines([run.delivery_id for run in running if run.delivery_id])
+    going = []
+    for run in running:
+        batch = batches.get(run.delivery_id or "")
+        if batch is None or not batch.is_pending:
+            return runs.count_batch(schedule, run, batch, now, new_id)
+        going.append((run, batch))
+
+    if schedule.state == "active" and (move := windows.account(schedule, now, new_id)):
+        return move
+    if schedule.next_to_start and (waiting := app.runs.get(schedule.name, schedule.next_to_start)):
+        open_batch = app.deliveries.get(waiting.delivery_id) if waiting.delivery_id and waiting.batch_is_open else None
+        return runs.start(schedule, waiting, open_batch, now, new_id)
+    if schedule.running and schedule.check_at <= now:
+        return runs.check_progress(schedule, going, now)
+    return None
+
+
+def _wind_down(app: App, schedule: Schedule, now: int) -> Move:
+    ids = (*schedule.running, *schedule.requested, *schedule.waiting)[:WINDOWS_PER_WRITE]
+    ended = [_end(app, run, now) for run in app.runs.get_many(schedule.name, ids)]
+    return Move(runs.without(schedule, *ids), tuple(ended))
+
+
+def _end(app: App, run: Run, now: int) -> Run:
+    if run.status == "running" and run.delivery_id and (batch := app.deliveries.get(run.delivery_id)):
+        change(app, batch, lambda row: changes.cancel(row, now) if row.is_pending else row)
+    return replace(run, status="failed" if run.started_at else "skipped", reason="schedule_deleted", finished_at=now)

@@ -1,0 +1,63 @@
+"""Saving a change to a delivery, together with everything that the change owes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from postdate.adapters.table.access import Outdated, Write
+from postdate.app import App
+from postdate.model import callbacks
+from postdate.model.delivery import Delivery
+from postdate.model.errors import NotFound
+from postdate.model.timer import Timer
+
+Rule = Callable[[Delivery], Delivery]
+
+
+def find(app: App, delivery_id: str) -> Delivery:
+    row = app.deliveries.get(delivery_id)
+    if row is None:
+        raise NotFound(f"There is no delivery {delivery_id}; check the id, or it may have aged out.")
+    return row
+
+
+def change(app: App, row: Delivery, rule: Rule, outbox: list[Timer] | None = None) -> Delivery:
+    """Applies the rule, again if the row has changed meanwhile. Timers go to `outbox` if the caller will arm them."""
+    tries = app.table.tries()
+    while (after := rule(row)) is not row:
+        next(tries)
+        try:
+            return save(app, row, after, outbox=outbox)
+        except Outdated:
+            row = find(app, row.id)
+    return row
+
+
+def save(app: App, before: Delivery, after: Delivery, *others: Write, outbox: list[Timer] | None = None) -> Delivery:
+    """One write, or one transaction if a callback is owed or `others` are given. Raises Outdated."""
+    has_ended = not after.is_pending and after.state != before.state
+    timers: list[Timer | None] = []
+    if has_ended and callbacks.is_owed(after):
+        after = replace(after, callbacks=after.callbacks + 1)
+        callback = app.deliveries.stage(callbacks.callback_for(after, app.clock.now()))
+        others += (replace(callback.write, replaces=None),)  # The parent's condition guards it.
+        timers.append(callback.timer)
+    staged = app.deliveries.stage(after)
+    app.table.commit(staged.write, *others)
+
+    timers.append(staged.timer)
+    if has_ended:
+        timers.append(_tell_run(after, app.clock.now()))
+    if has_ended and after.state == "dead":
+        app.telemetry.count("DeadLetters")
+        app.telemetry.log("dead_letter", id=after.id, reason=after.reason, endpoint=after.message.endpoint)
+    if outbox is None:
+        app.timers.arm(timers)  # After the write: a lost timer can be found again.
+    else:
+        outbox.extend(timer for timer in timers if timer)
+    return staged.record
+
+
+def _tell_run(row: Delivery, now: int) -> Timer | None:
+    if row.batch is None:
+        return None
+    return Timer("schedule", row.batch.schedule, now, cursor=row.batch.run if row.state == "delivered" else None)
