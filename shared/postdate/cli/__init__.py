@@ -1,0 +1,1 @@
+"""The `postdate` command."""

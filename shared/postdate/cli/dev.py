@@ -1,0 +1,50 @@
+"""`postdate dev`."""
+
+import re
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_NEEDS_EXTRA = (
+    "`postdate dev` needs the `local` extra. Install Postdate again with it:\n"
+    '  pip install ".[local]"                            (in a clone)\n'
+    '  pip install "postdate[local] @ git+URL-OF-THE-REPOSITORY"'
+)
+
+
+def dev(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The loopback port. 0 takes any free one.")] = 8780,
+    data: Annotated[Path, typer.Option(help="The folder that keeps what was accepted.")] = Path(".postdate"),
+    api_key: Annotated[str | None, typer.Option(help="The root key. By default one is made and kept.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Send only to https and public addresses.")] = False,
+) -> None:
+    """Run Postdate on this machine, with no AWS account."""
+    try:
+        from postdate.local.data import CannotStart
+        from postdate.local.host import LOCAL_PARAMETERS
+        from postdate.local.server import LocalServer
+        from postdate.local.terminal import welcome
+    except ModuleNotFoundError:
+        typer.echo(_NEEDS_EXTRA, err=True)
+        raise typer.Exit(1) from None
+
+    if api_key is not None and not re.fullmatch(r"[\x21-\x7e]+", api_key := api_key.strip()):
+        raise typer.BadParameter("use ASCII letters, digits and punctuation, with no spaces.", param_hint="--api-key")
+    parameters = {} if strict else LOCAL_PARAMETERS
+    try:
+        server = LocalServer(port=port, data=data.expanduser(), api_key=api_key, parameters=parameters, write=_print)
+    except CannotStart as error:
+        typer.echo(str(error), err=True)
+        raise typer.Exit(1) from None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _print(welcome(server.url, server.api_key, strict=strict))
+    with suppress(KeyboardInterrupt), server:
+        server.wait()
+
+
+def _print(line: str) -> None:
+    with suppress(BrokenPipeError):  # Nobody is reading, which is no reason to stop delivering.
+        typer.echo(line)

@@ -1,0 +1,1 @@
+"""Local mode: stands in for AWS around the real handlers."""

@@ -1,0 +1,73 @@
+"""When the table next needs a sweep or a TTL deletion, so that the idle time before that can be skipped."""
+
+import heapq
+import json
+from threading import Lock
+
+from postdate.adapters.table.access import Item, value_of
+from postdate.adapters.table.entries import entry_of
+from postdate.local.changes import Changes, Key
+from postdate.model.limits import GRACE_MS, PACER_STALL_MS
+
+
+class _Times:
+    def __init__(self) -> None:
+        self._of: dict[Key, int] = {}
+        self._heap: list[tuple[int, Key]] = []
+
+    def set(self, key: Key, time: int | None) -> None:
+        if time is None:
+            self._of.pop(key, None)
+        elif self._of.get(key) != time:
+            self._of[key] = time
+            heapq.heappush(self._heap, (time, key))
+
+    def first(self) -> int | None:
+        while self._heap and self._of.get(self._heap[0][1]) != self._heap[0][0]:
+            heapq.heappop(self._heap)
+        return self._heap[0][0] if self._heap else None
+
+    def take_until(self, now: int) -> list[Key]:
+        keys = []
+        while (time := self.first()) is not None and time <= now:
+            keys.append(heapq.heappop(self._heap)[1])
+            del self._of[keys[-1]]
+        return keys
+
+
+class Agenda:
+    def __init__(self, horizon_ms: int) -> None:
+        self._horizon_ms = horizon_ms
+        self._lock = Lock()
+        self._rows, self._pacers, self._expiries = _Times(), _Times(), _Times()
+
+    def note(self, changes: Changes) -> None:
+        with self._lock:
+            for key, item in changes:
+                self._rows.set(key, self._sweep_time(item) if item else None)
+                self._expiries.set(key, value_of(item, "expiry") * 1000 if item and "expiry" in item else None)
+                if key[0].startswith("gate#"):
+                    pacer_at = json.loads(value_of(item, "doc")).get("pacer_at") if item else None
+                    self._pacers.set(key, pacer_at and pacer_at + PACER_STALL_MS + 1)
+
+    def next_sweep(self) -> int | None:
+        with self._lock:
+            return min((time for time in (self._rows.first(), self._pacers.first()) if time is not None), default=None)
+
+    def swept(self, now: int) -> None:
+        """A stalled pacer with nothing held is left as it is, so it gets one look."""
+        with self._lock:
+            self._pacers.take_until(now)
+
+    def take_expired(self, now: int) -> list[Key]:
+        with self._lock:
+            return self._expiries.take_until(now)
+
+    def _sweep_time(self, item: Item) -> int | None:
+        lane = value_of(item, "lane", "").partition("#")[0]
+        if lane not in ("parked", "armed", "held"):
+            return None
+        entry = entry_of(item, lane, value_of(item, "lane_at"))
+        if lane == "held":
+            return entry.hint.expires_at and entry.hint.expires_at + 1
+        return entry.time - self._horizon_ms if lane == "parked" else max(entry.time + GRACE_MS, entry.repair_after)

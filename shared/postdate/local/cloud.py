@@ -1,0 +1,127 @@
+"""Ordinary boto3 clients, answered by an emulator in this process. Nothing is sent anywhere."""
+
+import json
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from threading import RLock
+from types import SimpleNamespace
+from typing import Any
+
+import botocore.session
+from botocore.awsrequest import AWSResponse
+
+from postdate.adapters.aws import CONFIG
+from postdate.adapters.clock import Clock
+from postdate.local.template import REGION
+from postdate.model.limits import MAX_QUEUE_DELAY_SECONDS
+
+Emulator = Callable[[str, str, bytes, float], tuple[int, dict[str, str], bytes]]
+"""From a service, an X-Amz-Target, a request body and the time in seconds."""
+
+_TARGETS = {"dynamodb": "DynamoDB_20120810", "sqs": "AmazonSQS", "secretsmanager": "secretsmanager"}
+_one_at_a_time = RLock()  # Emulators keep their state in the process, and their writes are not atomic.
+
+caller: ContextVar[str | None] = ContextVar("caller", default=None)
+"""The function whose invocation this is."""
+
+
+@dataclass(frozen=True)
+class Call:
+    service: str
+    operation: str
+    body: bytes
+    caller: str | None = None
+    """None for what AWS itself would do."""
+
+    @cached_property
+    def parameters(self) -> Any:
+        return json.loads(self.body)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    at: int = 0
+    """The time that the emulator went by."""
+
+    @cached_property
+    def document(self) -> Any:
+        return json.loads(self.body or b"{}")
+
+
+def error_reply(status: int, code: str) -> Reply:
+    return Reply(status, json.dumps({"__type": code, "message": code}).encode())
+
+
+Interceptor = Callable[[Call, Callable[[Call], Reply]], Reply]
+"""Sees each of the functions' calls, and the way on to the emulator. For counting, and for faults."""
+
+
+class Cloud:
+    def __init__(self, emulator: Emulator, clock: Clock) -> None:
+        self._emulator, self._clock = emulator, clock
+        self.interceptors: list[Interceptor] = []
+        self.observers: list[Callable[[Call, Reply], None]] = []
+        """Told of each call that succeeded, before the next one starts and before the caller hears."""
+        self._clients: dict[str, Any] = {}
+
+    def client(self, service: str) -> Any:
+        with _one_at_a_time:
+            if service not in self._clients:
+                client = _session().create_client(
+                    service, REGION, endpoint_url="http://127.0.0.1:9", config=CONFIG, **_DUMMY_CREDENTIALS
+                )
+                client.meta.events.register("before-send", partial(self._answer_boto, service))
+                self._clients[service] = client
+            return self._clients[service]
+
+    def call(self, service: str, operation: str, **parameters: Any) -> Any:
+        """What AWS itself does, such as polling the queue, needs no boto3."""
+        reply = self.answer(Call(service, operation, json.dumps(parameters).encode()))
+        if reply.status != 200:
+            raise RuntimeError(f"{operation} failed: {reply.body.decode()}")
+        return reply.document
+
+    def answer(self, call: Call) -> Reply:
+        if call.operation.startswith("SendMessage") and not _delays_are_valid(call.parameters):
+            return error_reply(400, "InvalidParameterValue")  # SQS refuses these, and emulators do not.
+        with _one_at_a_time:
+            at = self._clock.now()
+            # A receive looks half a millisecond ahead, so that rounding never hides a message that is due.
+            now = (at + 0.5 * (call.operation == "ReceiveMessage")) / 1000
+            status, _, body = self._emulator(call.service, f"{_TARGETS[call.service]}.{call.operation}", call.body, now)
+            reply = Reply(status, body, at)
+            for observe in self.observers if status == 200 else ():
+                observe(call, reply)
+            return reply
+
+    def _answer_boto(self, service: str, request: Any, event_name: str, **_: Any) -> Any:
+        proceed: Callable[[Call], Reply] = self.answer
+        for intercept in self.interceptors:
+            proceed = partial(_through, intercept, proceed)
+        reply = proceed(Call(service, event_name.rpartition(".")[2], request.body, caller.get()))
+        return AWSResponse(request.url, reply.status, {}, SimpleNamespace(stream=lambda: [reply.body]))
+
+
+def _through(intercept: Interceptor, proceed: Callable[[Call], Reply], call: Call) -> Reply:
+    return intercept(call, proceed)
+
+
+def _delays_are_valid(parameters: Any) -> bool:
+    messages = parameters.get("Entries", [parameters])
+    return all(0 <= message.get("DelaySeconds", 0) <= MAX_QUEUE_DELAY_SECONDS for message in messages)
+
+
+_DUMMY_CREDENTIALS = {"aws_access_key_id": "local", "aws_secret_access_key": "local"}
+
+
+@cache
+def _session() -> Any:
+    """Blind to the user's own AWS profile and files, so that nothing is looked up."""
+    unset, no_file = (None, None, None, None), (None, None, "", None)
+    session = botocore.session.Session({"profile": unset, "config_file": no_file, "credentials_file": no_file})
+    session.set_config_variable("defaults_mode", "legacy")
+    return session

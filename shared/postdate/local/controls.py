@@ -1,0 +1,51 @@
+"""The /_dev routes that steer the clock and the queue."""
+
+import json
+from typing import Annotated, Literal
+
+from postdate.engine.keys import authorize
+from postdate.local.stack import Stack
+from postdate.model import jsontext
+from postdate.model.errors import Invalid, NotFound, quoted
+from postdate.model.limits import MAX_AHEAD_MS, SECOND_MS
+from postdate.model.times import format_time, parse_time
+from postdate.model.wire.fields import LOWER, Duration, Input, Time, Zone, read
+
+
+class MoveClock(Input):
+    advance: Duration | None = None
+    to: Time | None = None
+    timezone: Zone | None = None
+    outage: bool = False
+
+
+class DisturbQueue(Input):
+    action: Annotated[Literal["drop", "duplicate"], LOWER]
+
+
+def control(stack: Stack, method: str, path: str, authorization: str, body: bytes) -> bytes:
+    authorize(stack.app, authorization, "read" if method == "GET" else "admin")
+    answer: dict[str, object]
+    match method, path.rstrip("/"):
+        case "GET", "/_dev/clock":
+            answer = {"now": format_time(stack.clock.now())}
+        case "POST", "/_dev/clock":
+            _move_clock(stack, read(MoveClock, jsontext.loads(body)))
+            answer = {"now": format_time(stack.clock.now())}
+        case "POST", "/_dev/queue":
+            queue = stack.host.queue
+            action = read(DisturbQueue, jsontext.loads(body)).action
+            answer = {"count": queue.drop() if action == "drop" else queue.duplicate()}
+        case _:
+            raise NotFound(f"There is no {method} {quoted(path)}; try GET or POST /_dev/clock, or POST /_dev/queue.")
+    return json.dumps(answer).encode()
+
+
+def _move_clock(stack: Stack, move: MoveClock) -> None:
+    move.exactly_one("advance", "to")
+    now = stack.clock.now()
+    target = now + (move.advance or 0) if move.to is None else parse_time(move.to, move.timezone, field="to")
+    # The clock runs, so a time that was read from it a moment ago has passed already.
+    if not now - 5 * SECOND_MS <= target <= now + MAX_AHEAD_MS:
+        raise Invalid(f"must be between now, {format_time(now)}, and 10 years on; the clock cannot go back", field="to")
+    (stack.outage_until if move.outage else stack.advance_to)(target)

@@ -1,0 +1,99 @@
+"""Lambda's part: the template's resources in an emulator, and its functions ready to invoke."""
+
+import secrets
+from collections.abc import Mapping
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from typing import Any
+
+from postdate.adapters.cache import Cache
+from postdate.adapters.clock import Clock
+from postdate.adapters.settings import Settings
+from postdate.app import App, Platform, hosted_app
+from postdate.local.cloud import Cloud, Emulator, caller
+from postdate.local.queue import TimerQueue
+from postdate.local.resources import create_resources, delete_resources
+from postdate.local.template import Function, Values, functions, resources
+
+LOCAL_PARAMETERS = {"AllowHttp": "true", "AllowedNetworks": "127.0.0.0/8,::1/128"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    api_key: str
+    master_secret: str
+    api_url: str
+    parameters: Mapping[str, object]
+    """For the template."""
+
+
+@dataclass(frozen=True)
+class _Invocation:
+    clock: Clock
+    deadline: float
+
+    def get_remaining_time_in_millis(self) -> int:
+        return int((self.deadline - self.clock.monotonic()) * 1000)
+
+
+class _NeighbourCache(Cache):
+    """Every worker is in this process, so they can be told rather than waited for."""
+
+    def __init__(self, clock: Clock, neighbours: list[Cache]) -> None:
+        super().__init__(clock)
+        self._neighbours = neighbours
+        neighbours.append(self)
+
+    def outlast(self, name: str) -> None:
+        for cache in self._neighbours:
+            cache.forget(name)
+
+
+class Host:
+    def __init__(self, options: Options, emulator: Emulator, platform: Platform) -> None:
+        self.options = options
+        self.cloud = Cloud(emulator, platform.clock)
+        # An emulator's index queries scan their whole partition, so more shards would only add calls.
+        self.values = Values(f"postdate-{secrets.token_hex(4)}", {"Shards": 1, **options.parameters})
+        create_resources(
+            self.cloud, self.values, {"MasterSecret": options.master_secret, "RootKeySecret": options.api_key}
+        )
+        known = self.values.known
+        self.table_name = str(known["Table"])
+        visibility = resources("AWS::SQS::Queue")["TimerQueue"]["VisibilityTimeout"]
+        self.queue = TimerQueue(self.cloud, platform.clock, known["TimerQueue"], known["TimerQueue.Arn"], visibility)
+
+        by_trigger = functions(self.values, options.api_url)
+        self.api, self.consumer, self.sweeper = by_trigger["HttpApi"], by_trigger["SQS"], by_trigger["ScheduleV2"]
+        caches: list[Cache] = []
+        self.platform = replace(
+            platform, make_client=self.cloud.client, make_cache=lambda clock: _NeighbourCache(clock, caches)
+        )
+        self.apps = {function.name: self.new_app(function, self.platform) for function in by_trigger.values()}
+
+    def new_app(self, function: Function, platform: Platform) -> App:
+        """One more execution environment."""
+        return App(Settings.from_environment(function.environment), platform)
+
+    def invoke(self, function: Function, event: dict[str, Any], app: App | None = None) -> dict[str, Any]:
+        hosted = app or self.apps[function.name]
+
+        def run() -> dict[str, Any]:
+            hosted_app.set(hosted)
+            caller.set(function.name)
+            deadline = hosted.clock.monotonic() + function.timeout_seconds
+            answer: dict[str, Any] = function.handler(event, _Invocation(hosted.clock, deadline))
+            return answer
+
+        return copy_context().run(run)
+
+    def consume(self, records: list[dict[str, Any]], app: App | None = None) -> None:
+        """Invokes the consumer, and deletes the messages that it did not report."""
+        answer = self.invoke(self.consumer, {"Records": records}, app)
+        failed = {failure["itemIdentifier"] for failure in answer["batchItemFailures"]}
+        self.queue.delete([record for record in records if record["messageId"] not in failed])
+
+    def close(self) -> None:
+        for app in self.apps.values():
+            app.close()
+        delete_resources(self.cloud, self.values)

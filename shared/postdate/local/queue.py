@@ -1,0 +1,144 @@
+"""The timer queue as Lambda's poller sees it, and when its messages next appear."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event, Lock
+from typing import Any
+
+from postdate.adapters.clock import Clock
+from postdate.local.cloud import Call, Cloud, Reply
+from postdate.local.template import REGION
+from postdate.model.limits import MAX_QUEUE_DELAY_SECONDS, SECOND_MS
+from postdate.model.timer import decode_timer
+
+
+@dataclass(frozen=True)
+class Queued:
+    body: str
+    visible_at: int
+
+
+class TimerQueue:
+    def __init__(self, cloud: Cloud, clock: Clock, url: str, arn: str, visibility_seconds: int) -> None:
+        self._cloud, self._clock, self.url, self._arn = cloud, clock, url, arn
+        self._visibility_ms = visibility_seconds * SECOND_MS
+        self._lock = Lock()
+        self._messages: dict[str, Queued] = {}
+        self._by_time: list[tuple[int, str]] = []
+        self.has_news = Event()
+        """Set when a message will appear sooner than was known."""
+        cloud.observers.append(self._observe)
+
+    def messages(self) -> list[Queued]:
+        with self._lock:
+            return list(self._messages.values())
+
+    def next_visible_at(self) -> int | None:
+        with self._lock:
+            while self._by_time and not self._is_current(*self._by_time[0]):
+                heapq.heappop(self._by_time)
+            return self._by_time[0][0] if self._by_time else None
+
+    def rounded_past(self, target: int) -> int | None:
+        """When the last timer that is due by `target` appears, if whole seconds put that after it."""
+        with self._lock:
+            late = [m for m in self._visible_by(target + SECOND_MS) if m.visible_at > target]
+        return max((message.visible_at for message in late if _due(message) <= target), default=None)
+
+    def receive(self, batch_size: int) -> list[dict[str, Any]]:
+        """Records, as in a Lambda event."""
+        answer = self._call("ReceiveMessage", MaxNumberOfMessages=batch_size, WaitTimeSeconds=0, AttributeNames=["All"])
+        return [
+            {
+                "messageId": message["MessageId"],
+                "receiptHandle": message["ReceiptHandle"],
+                "body": message["Body"],
+                "attributes": message.get("Attributes", {}),
+                "messageAttributes": {},
+                "md5OfBody": message["MD5OfBody"],
+                "eventSource": "aws:sqs",
+                "eventSourceARN": self._arn,
+                "awsRegion": REGION,
+            }
+            for message in answer.get("Messages", [])
+        ]
+
+    def delete(self, records: list[dict[str, Any]]) -> None:
+        if records:
+            entries = [{"Id": record["messageId"], "ReceiptHandle": record["receiptHandle"]} for record in records]
+            self._call("DeleteMessageBatch", Entries=entries)
+
+    def drop(self) -> int:
+        count = len(self._messages)
+        self._call("PurgeQueue")
+        return count
+
+    def duplicate(self) -> int:
+        messages = self.messages()
+        for message in messages:
+            seconds = -((self._clock.now() - message.visible_at) // SECOND_MS)
+            self.send(message.body, max(0, min(seconds, MAX_QUEUE_DELAY_SECONDS)))
+        return len(messages)
+
+    def send(self, body: str, delay_seconds: int = 0) -> None:
+        self._call("SendMessage", MessageBody=body, DelaySeconds=delay_seconds)
+
+    def _call(self, operation: str, **parameters: Any) -> Any:
+        return self._cloud.call("sqs", operation, QueueUrl=self.url, **parameters)
+
+    def _observe(self, call: Call, reply: Reply) -> None:
+        if call.service != "sqs" or call.parameters.get("QueueUrl") != self.url:
+            return
+        sent, now = call.parameters, reply.at
+        with self._lock:
+            match call.operation:
+                case "SendMessage":
+                    self._note_sent(reply.document["MessageId"], sent, now)
+                case "SendMessageBatch":
+                    entries = {entry["Id"]: entry for entry in sent["Entries"]}
+                    for success in reply.document["Successful"]:
+                        self._note_sent(success["MessageId"], entries[success["Id"]], now)
+                case "ReceiveMessage":
+                    self._note_received(reply.document.get("Messages", []), now)
+                case "DeleteMessageBatch":
+                    for entry in sent["Entries"]:
+                        self._messages.pop(entry["Id"], None)
+                case "PurgeQueue":
+                    self._messages.clear()
+
+    def _note_sent(self, message_id: str, sent: dict[str, Any], now: int) -> None:
+        self._note(message_id, Queued(sent["MessageBody"], now + sent.get("DelaySeconds", 0) * SECOND_MS))
+
+    def _note_received(self, messages: list[dict[str, Any]], now: int) -> None:
+        for message in messages:
+            self._note(message["MessageId"], Queued(message["Body"], now + self._visibility_ms))
+        # What should have come and did not has aged out, or gone to the dead-letter queue.
+        while not messages and self._by_time and self._by_time[0][0] <= now:
+            visible_at, message_id = heapq.heappop(self._by_time)
+            if self._is_current(visible_at, message_id):
+                del self._messages[message_id]
+
+    def _note(self, message_id: str, message: Queued) -> None:
+        self._messages[message_id] = message
+        heapq.heappush(self._by_time, (message.visible_at, message_id))
+        if self._by_time[0][1] == message_id:
+            self.has_news.set()
+
+    def _is_current(self, visible_at: int, message_id: str) -> bool:
+        return message_id in self._messages and self._messages[message_id].visible_at == visible_at
+
+    def _visible_by(self, moment: int, node: int = 0) -> Iterator[Queued]:
+        """Walks only the top of the heap."""
+        if node < len(self._by_time) and self._by_time[node][0] <= moment:
+            if self._is_current(*self._by_time[node]):
+                yield self._messages[self._by_time[node][1]]
+            yield from self._visible_by(moment, 2 * node + 1)
+            yield from self._visible_by(moment, 2 * node + 2)
+
+
+def _due(message: Queued) -> int:
+    try:
+        return decode_timer(message.body).due
+    except ValueError:
+        return message.visible_at

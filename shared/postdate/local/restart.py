@@ -1,0 +1,43 @@
+"""Carrying a local stack over a restart."""
+
+import os
+import sys
+
+from postdate.engine.steps.gating import wake_pacer
+from postdate.local.changes import Changes, follow_table
+from postdate.local.data import DataFolder
+from postdate.local.stack import Stack
+from postdate.model.limits import SWEEP_PAGE_ROWS
+
+
+def restore(stack: Stack, data: DataFolder) -> None:
+    """Loads the table, keeps its writes from now on, and re-arms the timers, which are never saved."""
+    host, now = stack.host, stack.clock.now()
+    gates = []
+    for item in data.items():
+        if "lease_until" in item:
+            item["lease_until"] = {"N": str(now)}  # No worker outlived the last process.
+        if item["pk"]["S"].startswith("gate#"):
+            gates.append(item["pk"]["S"].removeprefix("gate#"))
+        host.cloud.call("dynamodb", "PutItem", TableName=host.table_name, Item=item)
+
+    def keep(changes: Changes) -> None:
+        try:
+            data.keep(changes)
+        except Exception as error:
+            # Memory is now ahead of the disk, and a repeated request would be told that all is stored.
+            print(f"Cannot write to {data.path}: {error}. Stopping; nothing acknowledged is lost.", file=sys.stderr)
+            os._exit(1)
+
+    follow_table(host.cloud, host.table_name, keep)
+    stack.clock.on_jump = lambda offset_ms: data.set("clock_offset_ms", offset_ms)
+
+    app, cursor = stack.app, None
+    while True:
+        entries, cursor = app.indexes.page(app.indexes.lanes("armed"), 20 * SWEEP_PAGE_ROWS, after=cursor)
+        app.timers.arm(entry.timer() for entry in entries)
+        if cursor is None:
+            break
+    for name in gates:
+        wake_pacer(app, name)
+    stack.sweep()

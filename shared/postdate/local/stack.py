@@ -1,0 +1,165 @@
+"""A running stack: timers reach the consumer and the sweep ticks, by a clock that can be pushed forward."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from threading import Event, Lock, Semaphore, Thread
+from typing import Any
+
+from postdate.app import Platform
+from postdate.local.agenda import Agenda
+from postdate.local.changes import follow_table
+from postdate.local.clock import LocalClock, LocalWorkers
+from postdate.local.cloud import Emulator
+from postdate.local.host import Host, Options
+from postdate.model.limits import MINUTE_MS
+
+# A trickle of slow receivers takes one invocation each, and must not hold up the rest.
+_MAX_INVOCATIONS = 256
+# An attempt's deadline runs while it waits for the processor, so only this many batches start at once.
+_MAX_STARTING = 2
+_STARTING_SECONDS = 0.05
+_MAX_RECOVERY_SWEEPS = 1000
+
+
+class Stack:
+    def __init__(self, options: Options, emulator: Emulator, clock: LocalClock, platform: Platform) -> None:
+        self.clock = clock
+        self.host = host = Host(options, emulator, replace(platform, clock=clock, workers=LocalWorkers(clock)))
+        self.app = host.apps[host.api.name]
+        self._agenda = Agenda(self.app.settings.horizon_ms)
+        follow_table(host.cloud, host.table_name, self._agenda.note)
+        self._invocations = ThreadPoolExecutor(_MAX_INVOCATIONS, thread_name_prefix="invocation")
+        self._free = Semaphore(_MAX_INVOCATIONS)
+        self._starting = Semaphore(_MAX_STARTING)
+        self._advancing = Lock()
+        self._closing = Event()
+        self._poller: Thread | None = None
+        self._next_tick = _minute_from(clock.now() + 1)
+
+    def request(self, event: dict[str, Any]) -> dict[str, Any]:
+        with self.clock.busy():
+            return self.host.invoke(self.host.api, event)
+
+    def start(self) -> None:
+        """Keeps up with the clock from now on. Without this, things happen only inside `advance_to`."""
+        self._poller = Thread(target=self._poll, name="poller", daemon=True)
+        self._poller.start()
+
+    def advance_to(self, target: int) -> None:
+        """Runs everything that falls due on the way, in order."""
+        with self._advancing:
+            self._run_until(target, sweeps=True)
+            # A timer's delay is whole seconds, so it can trail its due time.
+            while (trailing := self.host.queue.rounded_past(target)) and trailing > self.clock.now():
+                self._run_until(trailing, sweeps=True)
+            if self._next_tick <= self.clock.now():
+                self.sweep()
+            self._settle()
+
+    def outage_until(self, target: int) -> None:
+        """Nothing runs on the way. Then the stack recovers."""
+        with self._advancing:
+            with self.clock.quiet():
+                self.clock.jump_to(target)
+            self.recover()
+
+    def recover(self) -> None:
+        for _ in range(_MAX_RECOVERY_SWEEPS):
+            self._settle()
+            record = self.sweep()
+            if not any(record.get(work) for work in ("armed", "repaired", "pacers_started", "continued")):
+                break
+        self._settle()
+
+    def sweep(self) -> dict[str, Any]:
+        now = self.clock.now()
+        self._next_tick = _minute_from(now + 1)
+        self._agenda.swept(now)
+        with self.clock.busy():
+            for pk, sk in self._agenda.take_expired(now):
+                self._expire({"pk": {"S": pk}, "sk": {"S": sk}}, now)
+            return self._guarded(lambda: self.host.invoke(self.host.sweeper, {})) or {}
+
+    def close(self) -> None:
+        self._closing.set()
+        self.host.queue.has_news.set()
+        if self._poller:
+            self._poller.join()
+        self.clock.stop()
+        self._invocations.shutdown()
+        self.host.close()
+
+    def _settle(self) -> None:
+        self._run_until(self.clock.now(), sweeps=False)
+
+    def _run_until(self, target: int, *, sweeps: bool) -> None:
+        while not self._closing.is_set():
+            with self.clock.quiet() as waited_for:
+                useful = self._agenda.next_sweep() if sweeps else None
+                sweep_at = None if useful is None else max(self._next_tick, _minute_from(useful))
+                times = (self.host.queue.next_visible_at(), waited_for, sweep_at)
+                next_at = min((time for time in times if time is not None), default=target + 1)
+                self.clock.jump_to(min(next_at, target))
+                if next_at > target and not self._is_ready():
+                    return
+            if sweep_at is not None and sweep_at <= self.clock.now():
+                self.sweep()
+            self._hand_out_timers()
+
+    def _is_ready(self) -> bool:
+        """Whether a timer is waiting. One that was sent just now counts, though the clock has run past the target."""
+        visible_at = self.host.queue.next_visible_at()
+        return visible_at is not None and visible_at <= self.clock.now()
+
+    def _poll(self) -> None:
+        queue = self.host.queue
+        while not self._closing.is_set():
+            queue.has_news.clear()
+            self._hand_out_timers()
+            if self._next_tick <= self.clock.now() and not self._advancing.locked():
+                self._next_tick = _minute_from(self.clock.now() + 1)
+                self._invocations.submit(self.sweep)
+            # The clock may jump meanwhile, so no wait is long.
+            wake_at = min(queue.next_visible_at() or self._next_tick, self.clock.now() + 200)
+            queue.has_news.wait(max(0, wake_at - self.clock.now()) / 1000)
+
+    def _hand_out_timers(self) -> None:
+        while self._is_ready() and not self._closing.is_set():
+            self._free.acquire()
+            has_turn = self._starting.acquire(timeout=_STARTING_SECONDS)
+            self.clock.add_busy(1)  # Before the receive, so that the clock cannot jump past a message in hand.
+            records = self.host.queue.receive(self.host.consumer.trigger["BatchSize"])
+            self._invocations.submit(self._consume, records, has_turn)
+
+    def _consume(self, records: list[dict[str, Any]], has_turn: bool) -> None:
+        try:
+            if records:
+                self._guarded(lambda: self.host.consume(records))
+        finally:
+            if has_turn:
+                self._starting.release()
+            self._free.release()
+            self.clock.add_busy(-1)
+
+    def _guarded(self, invoke: Callable[[], dict[str, Any] | None]) -> dict[str, Any] | None:
+        """As on Lambda, an invocation that raises is logged and the rest go on."""
+        try:
+            return invoke()
+        except Exception as error:
+            self.app.telemetry.log_error("invocation_failed", error)
+            return None
+
+    def _expire(self, key: dict[str, Any], now: int) -> None:
+        cloud, table = self.host.cloud, self.host.table_name
+        passed = {
+            "ConditionExpression": "expiry <= :now",
+            "ExpressionAttributeValues": {":now": {"N": str(now // 1000)}},
+        }
+        with suppress(RuntimeError):  # It was written again just now.
+            cloud.call("dynamodb", "DeleteItem", TableName=table, Key=key, **passed)
+
+
+def _minute_from(time: int) -> int:
+    return -(-time // MINUTE_MS) * MINUTE_MS

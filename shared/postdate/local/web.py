@@ -1,0 +1,64 @@
+"""Local mode's HTTP routes: its own under /_dev, and everything else handed to the API function."""
+
+import base64
+import re
+from collections.abc import Awaitable, Callable
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from postdate.local import inbox
+from postdate.local.controls import control
+from postdate.local.gateway import http_event
+from postdate.local.stack import Stack
+from postdate.model.errors import Forbidden, Problem, TooLarge
+from postdate.model.limits import MAX_REQUEST_BYTES
+from postdate.model.wire.present import as_json
+from postdate.model.wire.problems import PROBLEM_TYPE, describe, headers_for
+
+# A web page can point its own name at 127.0.0.1, but cannot choose the Host header.
+_OWN_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.IGNORECASE)
+
+
+def web_app(
+    stack: Stack, on_arrival: Callable[[inbox.Arrival], None]
+) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
+    def answer(request: Request, body: bytes) -> Response:
+        path, headers = request.scope["path"], request.headers
+        if path.rstrip("/") == "/_dev/inbox":
+            arrival = inbox.receive(stack.app, headers, body, request.query_params.get("status"))
+            on_arrival(arrival)
+            return Response(status_code=arrival.status)
+        if path.startswith("/_dev/"):
+            said = control(stack, request.method, path, headers.get("authorization", ""), body)
+            return Response(said, media_type="application/json")
+        query = request.scope["query_string"].decode("latin-1")
+        reply = stack.request(http_event(request.method, path, query, headers.items(), body))
+        content = base64.b64decode(reply["body"]) if reply["isBase64Encoded"] else reply["body"]
+        return Response(content, reply["statusCode"], reply["headers"])
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            if not _OWN_HOST.fullmatch(request.headers.get("host", "")):
+                raise Forbidden("Local mode answers only at 127.0.0.1 or localhost.", code="foreign_host")
+            response = await run_in_threadpool(answer, request, await _body(request))
+        except Problem as problem:
+            view = describe(problem)
+            response = Response(as_json(view), view.status, headers_for(view), PROBLEM_TYPE)
+        except ClientDisconnect:
+            return
+        await response(scope, receive, send)
+
+    return app
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_REQUEST_BYTES:
+            raise TooLarge(f"The request body is over {MAX_REQUEST_BYTES} bytes; send less at once.")
+    return bytes(body)

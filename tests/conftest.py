@@ -1,0 +1,48 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from postdate.local.emulator import ministack
+from tests.support.moto_emulator import moto
+from tests.support.rig import Rig
+
+# No test, and no process that a test starts, can find real credentials or ask a metadata service for them.
+os.environ.update(
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_EC2_METADATA_DISABLED="true",
+    SAM_CLI_TELEMETRY="0",
+)
+for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "POSTDATE_URL", "POSTDATE_API_KEY"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(autouse=True)
+def no_backoff_in_boto3(monkeypatch):
+    monkeypatch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda self, context: 0)
+
+
+@pytest.fixture
+def make_rig():
+    """On ministack unless told otherwise: moto is too slow for thousands of rows."""
+    with ExitStack() as opened:
+
+        def make(emulator=ministack, **options):
+            made = Rig(emulator, **options)
+            opened.callback(made.close)
+            return made
+
+        yield make
+
+
+@pytest.fixture(params=[moto, ministack], ids=["moto", "ministack"])
+def rig(request, make_rig):
+    """The test runs on both emulators."""
+    return make_rig(request.param)
+
+
+@pytest.fixture
+def quick_rig(make_rig):
+    return make_rig()
