@@ -50,7 +50,7 @@ def handler(event: dict[str, Any], context: Invocation) -> dict[str, Any]:
 def _dispatch(app: App, timer: Timer, deadline: float) -> None:
     match timer.kind:
         case "delivery":
-            deliver(app, timer.id, deadline)
+            deliver(app, timer, deadline)
         case "schedule":
             tick(app, timer.id, timer.cursor)
         case "pace":

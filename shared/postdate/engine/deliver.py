@@ -13,6 +13,7 @@ from postdate.model.errors import NotFound, Unavailable
 from postdate.model.lifecycle import Result
 from postdate.model.limits import MAX_TIMEOUT_MS, RECORDING_MS
 from postdate.model.masking import host_of
+from postdate.model.timer import Timer
 
 _METRICS: dict[Outcome, Count] = {
     "accepted": "AttemptsAccepted",
@@ -23,13 +24,13 @@ _METRICS: dict[Outcome, Count] = {
 _RECORDING_TRIES = 3
 
 
-def deliver(app: App, delivery_id: str, deadline: float) -> None:
+def deliver(app: App, timer: Timer, deadline: float) -> None:
     """`deadline` is when the invocation will be stopped."""
     credentials = load_credentials(app)  # Before the claim, so that trouble here spends no attempt.
     if (deadline - app.clock.monotonic()) * 1000 < MAX_TIMEOUT_MS + RECORDING_MS:
         raise Unavailable("Too little of this invocation is left to finish an attempt.")
     token = app.chance.token()
-    row = app.deliveries.claim(delivery_id, token, app.clock.now())
+    row = app.deliveries.get(timer.id) if timer.gated else app.deliveries.claim(timer.id, token, app.clock.now())
     if row is None or not row.is_pending:
         app.telemetry.count("DuplicatesSuppressed")
         return

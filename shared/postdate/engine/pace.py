@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from postdate.adapters.table.access import Outdated
 from postdate.app import App
 from postdate.engine.steps.gating import change_gate
-from postdate.engine.steps.saving import change
+from postdate.engine.steps.saving import save
 from postdate.model import lifecycle
 from postdate.model.endpoint import EndpointSettings
 from postdate.model.gate import Gate, room, room_at
@@ -15,6 +16,11 @@ _SPARE_ROWS = 10  # The index may still list rows that were released a moment ag
 
 
 def pace(app: App, timer: Timer) -> None:
+    with app.workers.in_turn(f"pacer {timer.id}"):
+        _take_turn(app, timer)
+
+
+def _take_turn(app: App, timer: Timer) -> None:
     name = timer.id
     gate = app.gates.get(name)
     if gate.pacer_at != timer.due:
@@ -60,13 +66,16 @@ def _next_turn(gate: Gate, timer: Timer, at: int | None, *, has_backlog: bool) -
 
 
 def _release(app: App, listed: list[str], free: int, outbox: list[Timer]) -> tuple[int, int]:
-    """How many were released, and how many of those listed were not reached."""
+    """How many this pacer released, and how many of those listed it did not reach."""
 
     def release(delivery_id: str) -> bool:
         row = app.deliveries.get(delivery_id)
         if row is None or row.state != "held":
             return False
-        return change(app, row, lambda row: lifecycle.release(row, app.clock.now()), outbox).state == "scheduled"
+        try:
+            return save(app, row, lifecycle.release(row, app.clock.now()), outbox=outbox).state == "scheduled"
+        except Outdated:
+            return False  # If a twin of this timer released it, the twin also keeps its room.
 
     released = 0
     while listed and released < free:

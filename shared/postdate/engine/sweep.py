@@ -8,7 +8,6 @@ from postdate.engine.steps.arming import arm_shard
 from postdate.engine.steps.gating import wake_pacer
 from postdate.model.limits import GRACE_MS, MAX_REPAIRS_PER_SWEEP, MAX_SWEEP_PAGES, MINUTE_MS, SWEEP_PAGE_ROWS
 from postdate.model.sweep import Sweep
-from postdate.model.timer import Timer
 from postdate.model.wire import present
 
 _SPARE_SECONDS = 25  # For the step under way, and for the record.
@@ -75,7 +74,7 @@ def _look_after_held(app: App, record: Sweep, stop_at: float) -> Sweep:
     if len(expired) > MAX_REPAIRS_PER_SWEEP:
         expired = expired[:MAX_REPAIRS_PER_SWEEP]
         cursor = expired[-1].position
-    app.timers.arm(Timer("delivery", entry.name, now, group=entry.hint.group) for entry in expired)
+    app.timers.arm(replace(entry.timer(), due=now) for entry in expired)
 
     seen = {entry.hint.endpoint for entry in entries if entry.hint.endpoint}
     # A backlog longer than the page must not hide another endpoint's rows.

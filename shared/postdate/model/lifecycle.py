@@ -63,8 +63,7 @@ def hold(row: Delivery, now: int) -> Delivery:
 
 
 def release(row: Delivery, now: int) -> Delivery:
-    if row.state != "held":
-        return row
+    """For a held row."""
     if row.is_expired(now):
         return end(row, "dead", now, "expired")
     return replace(row, state="scheduled", next_at=max(now, row.next_at), released=True)

@@ -29,6 +29,8 @@ class Timer:
     """Whose share of the queue it takes, under fair queuing."""
     cursor: str | None = None
     """Where a continuation goes on from."""
+    gated: bool = False
+    """The delivery goes through an endpoint, so it has to be read before it can be claimed."""
 
     def delay_seconds(self, now: int) -> int:
         """Rounded up, or for a precise timer down, to be waited out on arrival."""
@@ -51,5 +53,5 @@ def decode_timer(text: str) -> Timer:
             kind in get_args(TimerKind) and re.fullmatch(NAME_PATTERN, name) and 0 < due < _LATEST_DUE
         ):
             group, cursor = (str(rest[field]) if field in rest else None for field in ("group", "cursor"))
-            return Timer(kind, name, due, bool(rest.get("precise")), group, cursor)
+            return Timer(kind, name, due, bool(rest.get("precise")), group, cursor, bool(rest.get("gated")))
     raise ValueError("not a timer")

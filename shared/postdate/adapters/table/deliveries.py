@@ -87,7 +87,8 @@ class Deliveries(Store[Delivery]):
         if record.state == "sending" or not value_of(staged.write.item, "lane").startswith("armed"):
             return staged
         precise = record.message.precise and record.state == "scheduled"
-        return replace(staged, timer=Timer("delivery", record.id, record.next_at, precise, _group(record)))
+        gated = record.message.endpoint is not None
+        return replace(staged, timer=Timer("delivery", record.id, record.next_at, precise, _group(record), gated=gated))
 
     def _attributes(self, record: Delivery) -> Attributes:
         """Writing the whole item also clears its TTL and the sweep's count of repairs."""

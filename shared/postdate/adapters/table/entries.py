@@ -53,7 +53,7 @@ class Entry:
 
     def timer(self) -> Timer:
         kind: Literal["delivery", "schedule"] = "delivery" if self.is_delivery else "schedule"
-        return Timer(kind, self.name, self.time, self.hint.precise, self.hint.group)
+        return Timer(kind, self.name, self.time, self.hint.precise, self.hint.group, gated=bool(self.hint.endpoint))
 
 
 def position(time: int, name: str = "") -> str:
