@@ -1,0 +1,81 @@
+"""Local mode shows ministack only part of a table or queue. Its answers have to be those that it gives unaided."""
+
+import json
+from contextlib import nullcontext
+from random import Random
+
+import pytest
+
+from postdate.local import emulator
+from postdate.local.cloud import Call
+
+SPAN = "#partition = :partition AND #sort BETWEEN :low AND :high"
+
+
+def text(**values):
+    return {name: {"S": value} for name, value in values.items()}
+
+
+@pytest.mark.parametrize(("index", "keys"), [("lanes", ("lane", "lane_at")), (None, ("pk", "sk"))])
+def test_a_query_gives_the_same_page(quick_rig, index, keys):
+    cloud, table, random = quick_rig.host.cloud, quick_rig.host.table_name, Random(1)
+    pages = 0
+    for _ in range(300):
+        key = text(pk=random.choice("ab"), sk=random.choice("cdefghijk"))
+        if random.random() < 0.2:
+            cloud.call("dynamodb", "DeleteItem", TableName=table, Key=key)
+        else:
+            indexed = text(lane=random.choice("ab"), lane_at=random.choice("cdefg")) if random.random() < 0.8 else {}
+            cloud.call("dynamodb", "PutItem", TableName=table, Item={**key, **indexed})
+        low, high = sorted(random.choices("bcdefghijkl", k=2))
+        query = {
+            "TableName": table,
+            "ExpressionAttributeNames": {"#partition": keys[0], "#sort": keys[1]},
+            "ExpressionAttributeValues": text(**{":partition": random.choice("abz"), ":low": low, ":high": high}),
+            "ScanIndexForward": random.random() < 0.5,
+            "Limit": random.randint(1, 5),
+            **({"IndexName": index} if index else {}),
+        }
+        page = cloud.call("dynamodb", "Query", KeyConditionExpression=SPAN, **query)
+        assert page == cloud.call("dynamodb", "Query", KeyConditionExpression=f" {SPAN}", **query)
+        pages += "LastEvaluatedKey" in page
+    assert pages > 20
+
+
+def queue_history(rig):
+    """Sends, receives, deletes and waits at random, long enough for messages to be dead-lettered and to age out."""
+    random, queue, history = Random(2), rig.queue, []
+    for number in range(400):
+        for _ in range(random.choice([0, 1, 4])):
+            queue.send(f"{number} {random.random()}", random.choice([0, 0, 30, 900]))
+        rig.skip("5d" if number == 300 else random.choice([0, 1, 100]))
+        records = queue.receive(random.choice([1, 3, 10]))
+        queue.delete([record for record in records if random.random() < 0.3])
+        history.append([record["body"] for record in records])
+        if number % 40 == 0:
+            for name in ("TimerQueue", "TimerDeadLetterQueue"):
+                url = rig.host.values.known[name]
+                about = rig.host.cloud.call("sqs", "GetQueueAttributes", QueueUrl=url, AttributeNames=["All"])
+                history.append({key: n for key, n in about["Attributes"].items() if key.startswith("Approximate")})
+    return history
+
+
+def test_a_queue_hands_out_the_same_messages(make_rig, monkeypatch):
+    with_shortcuts = queue_history(make_rig())
+    monkeypatch.setattr(emulator, "_narrowed", lambda *request: nullcontext())
+    assert with_shortcuts == queue_history(make_rig())
+
+
+def test_a_transaction_token_lasts_ten_minutes_and_stays_with_its_table(make_rig):
+    def transact(rig, value):
+        steps = [{"Put": {"TableName": rig.host.table_name, "Item": text(pk="a", sk="b", value=value)}}]
+        body = json.dumps({"TransactItems": steps, "ClientRequestToken": "token"}).encode()
+        return rig.host.cloud.answer(Call("dynamodb", "TransactWriteItems", body)).status
+
+    rig = make_rig()
+    assert transact(rig, "first") == 200
+    rig.skip("599s")
+    assert (transact(rig, "first"), transact(rig, "second")) == (200, 400)
+    assert transact(make_rig(), "second") == 200
+    rig.skip("1s")
+    assert transact(rig, "second") == 200
