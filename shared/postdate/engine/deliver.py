@@ -2,7 +2,7 @@
 
 from postdate.adapters.telemetry import Count
 from postdate.app import App
-from postdate.engine.steps.attempting import Credentials, attempt, load_credentials
+from postdate.engine.steps.attempting import Kit, attempt, prepare
 from postdate.engine.steps.gating import change_gate, tell_pacer, wake_pacer
 from postdate.engine.steps.saving import change
 from postdate.engine.steps.terms import current_terms, find_endpoint, moment
@@ -11,7 +11,7 @@ from postdate.model.delivery import Delivery, Outcome
 from postdate.model.endpoint import Endpoint, Terms, heed
 from postdate.model.errors import NotFound, Unavailable
 from postdate.model.lifecycle import Result
-from postdate.model.limits import MAX_TIMEOUT_MS, RECORDING_MS
+from postdate.model.limits import ENDPOINT_FRESH_MS, LEASE_MS, MAX_TIMEOUT_MS, RECORDING_MS, SLOT_FRESH_MS
 from postdate.model.masking import host_of
 from postdate.model.timer import Timer
 
@@ -26,7 +26,7 @@ _RECORDING_TRIES = 3
 
 def deliver(app: App, timer: Timer, deadline: float) -> None:
     """`deadline` is when the invocation will be stopped."""
-    credentials = load_credentials(app)  # Before the claim, so that trouble here spends no attempt.
+    kit = prepare(app)  # Before the claim, so that trouble here spends no attempt.
     if (deadline - app.clock.monotonic()) * 1000 < MAX_TIMEOUT_MS + RECORDING_MS:
         raise Unavailable("Too little of this invocation is left to finish an attempt.")
     token = app.chance.token()
@@ -34,15 +34,16 @@ def deliver(app: App, timer: Timer, deadline: float) -> None:
     if row is None or not row.is_pending:
         app.telemetry.count("DuplicatesSuppressed")
         return
+    read_at = app.clock.now()
     terms = current_terms(app, row.message)
     if row.is_claimed_with(token):
-        _send(app, row, token, terms, credentials)
+        _send(app, row, token, terms, kit, start_by=read_at + LEASE_MS)
         return
     reviewed = _review(app, row, terms)
     if reviewed is not row:
         return  # Whatever it has become has a timer of its own.
     if terms.endpoint and row.is_due(app.clock.now()):
-        _through_endpoint(app, row, token, terms, terms.endpoint, credentials)
+        _through_endpoint(app, row, token, terms, terms.endpoint, kit, read_at + ENDPOINT_FRESH_MS)
     else:
         app.telemetry.count("DuplicatesSuppressed")  # Moved, held, or claimed by a worker that may be alive.
 
@@ -57,13 +58,15 @@ def _review(app: App, row: Delivery, terms: Terms) -> Delivery:
 
 
 def _through_endpoint(
-    app: App, row: Delivery, token: str, terms: Terms, endpoint: Endpoint, credentials: Credentials
+    app: App, row: Delivery, token: str, terms: Terms, endpoint: Endpoint, kit: Kit, start_by: int
 ) -> None:
     name, limits, clock = endpoint.name, endpoint.settings, app.clock
     is_let_in = not endpoint.is_closed(clock.now())
     if is_let_in and limits.is_limited:
         entered = change_gate(app, name, lambda g: gate.enter(g, limits, token, clock.now(), released=row.released))
         is_let_in = token in entered.slots
+        if is_let_in and limits.rate_limit:
+            start_by = min(start_by, entered.slots[token] + SLOT_FRESH_MS)
     if not is_let_in:
         if change(app, row, lambda row: lifecycle.hold(row, clock.now())).state == "held":
             tell_pacer(app, name)
@@ -71,7 +74,7 @@ def _through_endpoint(
 
     # If this raises, the slot lapses by itself, and still counts against the rate.
     claimed = change(app, row, lambda now_row: _claim_same_turn(row, now_row, token, clock.now()))
-    result = _send(app, claimed, token, terms, credentials) if claimed.is_claimed_with(token) else None
+    result = _send(app, claimed, token, terms, kit, start_by) if claimed.is_claimed_with(token) else None
     if result and result.attempt.status in (410, 429):
         _heed(app, endpoint, result)
     if limits.is_limited:
@@ -84,9 +87,9 @@ def _claim_same_turn(seen: Delivery, row: Delivery, token: str, now: int) -> Del
     return lifecycle.claim(row, token, now) if row.attempt_count == seen.attempt_count else row
 
 
-def _send(app: App, row: Delivery, token: str, terms: Terms, credentials: Credentials) -> Result | None:
+def _send(app: App, row: Delivery, token: str, terms: Terms, kit: Kit, start_by: int) -> Result | None:
     late_ms = (row.claimed_at or row.next_at) - row.next_at
-    result = attempt(app, row, terms, credentials)
+    result = attempt(app, row, terms, kit, start_by)
     if result is None:
         change(app, row, lambda row: lifecycle.unclaim(row, token, app.clock.now()))
         return None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from postdate.adapters.sender import Sender
 from postdate.adapters.table.signing import CACHE_NAME
 from postdate.app import App
 from postdate.model import exchange, signing, urls
@@ -20,24 +21,27 @@ _CHECK_OUTCOMES: dict[CheckResult, Outcome] = {
 
 
 @dataclass(frozen=True)
-class Credentials:
+class Kit:
+    """What every attempt needs, and a cold start takes time to get."""
+
+    sender: Sender
     master: bytes
     stack_salts: signing.Salts
 
 
-def load_credentials(app: App) -> Credentials:
-    return Credentials(app.secrets.master(), app.cache.get(CACHE_NAME, app.signing.get).salts)
+def prepare(app: App) -> Kit:
+    return Kit(app.sender, app.secrets.master(), app.cache.get(CACHE_NAME, app.signing.get).salts)
 
 
-def attempt(app: App, row: Delivery, terms: Terms, credentials: Credentials) -> Result | None:
-    """None if nothing was sent, because the lease or the delivery ran out first."""
-    sender = app.sender
-    salts = terms.endpoint.salts if terms.endpoint else credentials.stack_salts
-    keys = [signing.signing_key(credentials.master, salt) for salt in salts.in_use(app.clock.now())]
+def attempt(app: App, row: Delivery, terms: Terms, kit: Kit, start_by: int) -> Result | None:
+    """None if nothing was sent, because `start_by` passed or the lease or the delivery ran out first."""
+    sender = kit.sender
+    salts = terms.endpoint.salts if terms.endpoint else kit.stack_salts
+    keys = [signing.signing_key(kit.master, salt) for salt in salts.in_use(app.clock.now())]
     # Fixed before the lease is looked at: a worker that freezes after that finds its deadline passed.
     began = app.clock.monotonic()
     deadline, started_at = began + terms.timeout_ms / 1000, app.clock.now()
-    if not _may_send(row, terms, started_at):
+    if started_at > start_by or not _may_send(row, terms, started_at):
         return None
 
     def result(request: Request, answer: Answer, outcome: Outcome, check: CheckResult | None) -> Result:
@@ -61,7 +65,7 @@ def attempt(app: App, row: Delivery, terms: Terms, credentials: Credentials) -> 
         if check != "not_received" or row.is_expired(app.clock.now()):
             return result(request, answer, _CHECK_OUTCOMES[check], check)
 
-    request = exchange.webhook(row, terms, keys, app.clock.wall() // 1000, _receipt_url(app, row, credentials.master))
+    request = exchange.webhook(row, terms, keys, app.clock.wall() // 1000, _receipt_url(app, row, kit.master))
     answer = sender.send(request, deadline)
     return result(request, answer, exchange.outcome_of(answer, terms.retry), check)
 

@@ -1,0 +1,63 @@
+"""Calling the API as a client would, and knowing only what came back."""
+
+import json
+from dataclasses import dataclass
+from itertools import count
+
+from postdate.local.gateway import http_event
+from tests.simulation.world import SECOND, require
+
+ROOT_KEY = "simulated"
+
+
+@dataclass
+class Told:
+    status: int | None
+    """None if no answer came."""
+    body: dict | None
+    began: int
+    ended: int
+    was_unsure: bool = False
+    """An earlier try went unanswered, so the request may have taken effect whatever this one says."""
+
+    @property
+    def is_ok(self):
+        return self.status is not None and self.status < 300
+
+    @property
+    def may_have_applied(self):
+        return self.is_ok or self.was_unsure
+
+
+class Api:
+    def __init__(self, sim):
+        self._sim, self._world = sim, sim.world
+        self._keys = count()
+
+    def insist(self, method, target, body=None):
+        """Repeats the request, with one idempotency key, until it has an answer."""
+        began, key = self._world.now, f"key-{next(self._keys)}"
+        for tries in count():
+            status, answer = self._call(method, target, body, key)
+            self._world.note("client", method, target, status, answer and (answer.get("code") or answer.get("state")))
+            if status not in (None, 503):
+                require(status not in (400, 401, 403, 500), f"{method} {target} was answered {answer}")
+                return Told(status, answer, began, self._world.now, was_unsure=tries > 0)
+            self._world.sleep(self._world.random.uniform(0, 3 * SECOND))
+        raise AssertionError
+
+    def listed(self, target):
+        items, cursor = [], ""
+        while cursor is not None:
+            page = self.insist("GET", f"{target}&limit=200" + (cursor and f"&cursor={cursor}")).body
+            items, cursor = items + page["items"], page["cursor"]
+        return items
+
+    def _call(self, method, target, body, key):
+        path, _, query = target.partition("?")
+        headers = [("authorization", f"Bearer {ROOT_KEY}"), ("idempotency-key", key)]
+        event = http_event(method, path, query, headers, json.dumps(body).encode() if body else b"")
+        reply = self._sim.lambdas.invoke(self._sim.host.api, event)
+        if reply is None or self._world.chance(self._sim.faults.answer_lost):
+            return None, None
+        return reply["statusCode"], json.loads(reply["body"])

@@ -1,0 +1,48 @@
+"""The table's indexes, showing each write late."""
+
+import json
+from collections import defaultdict
+
+from postdate.local.cloud import Reply
+from postdate.local.template import resources
+
+
+class LaggingIndexes:
+    def __init__(self, sim):
+        self._sim = sim
+        self._declared = {
+            i["IndexName"]: i for i in resources("AWS::DynamoDB::Table")["Table"]["GlobalSecondaryIndexes"]
+        }
+        self._partitions = defaultdict(dict)
+        self._shown = {}
+        self._shows_at = {}
+
+    def note(self, changes):
+        world = self._sim.world
+        for key, item in changes:
+            # One item's writes keep their order.
+            lag = world.random.uniform(0, self._sim.faults.index_lag_ms)
+            at = self._shows_at[key] = max(self._shows_at.get(key, 0), round(world.now + lag))
+            world.spawn(lambda key=key, item=item: self._show(key, item), after=at - world.now)
+
+    def query(self, request):
+        values, sort_key = request["ExpressionAttributeValues"], request["ExpressionAttributeNames"]["#sort"]
+        assert request["KeyConditionExpression"] == "#partition = :partition AND #sort BETWEEN :low AND :high"
+        partition = self._partitions[request["IndexName"], values[":partition"]["S"]].values()
+        items = [item for item in partition if values[":low"]["S"] <= item[sort_key]["S"] <= values[":high"]["S"]]
+        items.sort(key=lambda item: item[sort_key]["S"], reverse=not request["ScanIndexForward"])
+        answer = {"Items": items[: request["Limit"]]}
+        if len(items) >= request["Limit"]:
+            answer["LastEvaluatedKey"] = answer["Items"][-1]
+        return Reply(200, json.dumps(answer).encode())
+
+    def _show(self, key, item):
+        for place in self._shown.pop(key, ()):
+            del self._partitions[place][key]
+        for name, index in self._declared.items() if item else ():
+            keys = [part["AttributeName"] for part in index["KeySchema"]]
+            if all(attribute in item for attribute in keys):
+                projected = ("pk", "sk", *keys, *index["Projection"].get("NonKeyAttributes", ()))
+                place = name, item[keys[0]]["S"]
+                self._partitions[place][key] = {a: item[a] for a in projected if a in item}
+                self._shown.setdefault(key, []).append(place)

@@ -1,0 +1,121 @@
+"""Lambda and the calls that its workers make: crashes, freezes, throttling, and writes that land unanswered."""
+
+import ssl
+from collections import Counter, defaultdict
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, replace
+from ipaddress import ip_address
+from random import Random
+
+from postdate.adapters.cache import Cache
+from postdate.local.cloud import error_reply
+from postdate.model.errors import Unavailable
+from postdate.model.limits import LEASE_MS
+from tests.simulation.world import SECOND, InterleavedWorkers, SkewedClock, require
+
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+_READS = ("GetItem", "BatchGetItem", "Query", "GetSecretValue")
+_THROTTLED = {"dynamodb": "ProvisionedThroughputExceededException", "sqs": "RequestThrottled"}
+
+
+class Crash(BaseException):
+    pass
+
+
+@dataclass
+class Worker:
+    number: int
+    killed_at: int
+    is_dead: bool = False
+
+
+_worker = ContextVar("worker")
+
+
+class Lambdas:
+    def __init__(self, sim):
+        self._sim, self._world = sim, sim.world
+        self._warm = defaultdict(list)
+        self._started = 0
+        self.frozen = 0
+        self.injected = Counter()
+        sim.host.cloud.interceptors.append(self._call)
+
+    def invoke(self, function, event):
+        """None if the invocation did not answer."""
+        warm = self._warm[function.name]
+        app = warm.pop(self._world.random.randrange(len(warm))) if warm else self._cold_start(function)
+        self._started += 1
+        worker = Worker(self._started, self._world.now + function.timeout_seconds * SECOND)
+        context = copy_context()
+        context.run(_worker.set, worker)
+        try:
+            answer = context.run(self._sim.host.invoke, function, event, app)
+        except Crash:
+            return None
+        except Unavailable:
+            answer = None
+        warm.append(app)
+        return answer
+
+    def step(self, *, may_stall=True):
+        """A point between two calls, at which others run and anything may befall this worker."""
+        world, faults, worker = self._world, self._sim.faults, _worker.get()
+        if not worker.is_dead:
+            if self._inject("freeze", faults.freeze):
+                # Worse than Lambda: a frozen worker is not killed, and carries on where it was.
+                millis = world.random.uniform(LEASE_MS, 4 * LEASE_MS)
+                world.note(f"w{worker.number} freezes")
+                worker.killed_at += millis
+                self.frozen += 1
+                world.sleep(millis)
+                self.frozen -= 1
+            elif may_stall and self._inject("stall", faults.stall):
+                world.sleep(world.random.uniform(0.2, 5) * SECOND)
+            world.sleep(world.random.uniform(1, 12))
+        if not worker.is_dead and (world.now > worker.killed_at or self._inject("crash", faults.crash)):
+            world.note(f"w{worker.number} dies")
+            worker.is_dead = True
+        if worker.is_dead:
+            raise Crash
+
+    def _inject(self, fault, probability):
+        happens = self._world.chance(probability)
+        self.injected[fault] += happens
+        return happens
+
+    def _call(self, call, proceed):
+        self.step()
+        faults = self._sim.faults
+        if self._inject("throttle", faults.throttle):
+            return error_reply(400, _THROTTLED.get(call.service, "ThrottlingException"))
+        if call.service == "sqs":
+            reply = self._sim.queue.answer(call)
+        elif call.operation == "Query" and "IndexName" in call.parameters:
+            reply = self._sim.indexes.query(call.parameters)
+        else:
+            reply = proceed(call)
+        require(b"ValidationException" not in reply.body[:120], f"AWS refuses {call.body}: {reply.body}")
+        self._world.note(f"w{_worker.get().number}", call.caller, call.operation, reply.status)
+        self.step()
+        if call.operation not in _READS and self._inject("lands_and_fails", faults.lands_and_fails):
+            return error_reply(500, "InternalServerError")
+        return reply
+
+    def _cold_start(self, function):
+        world, skew = self._world, self._sim.weather.skew_ms
+        platform = replace(
+            self._sim.host.platform,
+            clock=SkewedClock(world, world.random.randint(-skew, skew)),
+            random=Random(world.random.random()),
+            workers=InterleavedWorkers(world),
+            make_cache=Cache,
+            sink=self._read_log,
+            resolve=lambda host, seconds: [ip_address("127.0.0.1")],
+            sockets=self._sim.network,
+            tls=_NO_TLS,
+        )
+        return self._sim.host.new_app(function, platform)
+
+    def _read_log(self, line):
+        require('"traceback"' not in line, f"the code raised: {line}")

@@ -1,0 +1,89 @@
+"""Connections made of memory, under the real sender. No socket is opened."""
+
+import json
+from dataclasses import dataclass
+
+import httpcore
+
+
+@dataclass
+class Arrival:
+    method: str
+    host: str
+    path: str
+    headers: dict
+    body: bytes
+    at: int
+    gives_up_at: int
+    """When the sender stops waiting."""
+    ended_at: int = 0
+    status: int | None = None
+
+    @property
+    def id(self):
+        return self.headers["webhook-id"]
+
+    @property
+    def attempt(self):
+        return int(self.headers["postdate-attempt"])
+
+    def json(self):
+        return json.loads(self.body)
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int | None
+    """None drops the connection."""
+    after_ms: float = 20
+    headers: tuple = ()
+    body: bytes = b""
+
+    def encode(self):
+        if self.status is None:
+            return b""
+        fields = (*self.headers, ("Content-Length", len(self.body)), ("Connection", "close"))
+        head = "".join(f"{name}: {value}\r\n" for name, value in fields)
+        return f"HTTP/1.1 {self.status} X\r\n{head}\r\n".encode() + self.body
+
+
+class Network(httpcore.NetworkBackend):
+    def __init__(self, sim):
+        self._sim = sim
+
+    def connect_tcp(self, host, port, timeout=None, local_address=None, socket_options=None):
+        # A connection that takes seconds to open can bend a rate limit, which the manual says.
+        self._sim.lambdas.step(may_stall=False)
+        if self._sim.world.chance(self._sim.faults.receiver_trouble / 10):
+            raise httpcore.ConnectError("connection refused")
+        return _Connection(self._sim)
+
+
+class _Connection(httpcore.NetworkStream):
+    def __init__(self, sim):
+        self._sim = sim
+        self._written, self._arrival, self._unread = b"", None, b""
+
+    def write(self, buffer, timeout=None):
+        self._written += buffer
+        head, _, body = self._written.partition(b"\r\n\r\n")
+        start, *lines = head.decode().split("\r\n")
+        headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
+        if len(body) == int(headers.get("content-length", 0)):
+            now, (method, path, _) = self._sim.world.now, start.split()
+            self._arrival = Arrival(method, headers["host"], path, headers, body, now, now + round(timeout * 1000))
+            response = self._sim.receivers.answer(self._arrival)
+            self._arrival.ended_at = min(now + round(response.after_ms), self._arrival.gives_up_at)
+            self._arrival.status = response.status
+            self._unread = response.encode()
+
+    def read(self, max_bytes, timeout=None):
+        self._sim.world.sleep(self._arrival.ended_at - self._sim.world.now)
+        self._sim.lambdas.step()
+        if self._arrival.ended_at == self._arrival.gives_up_at:
+            raise httpcore.ReadTimeout
+        chunk, self._unread = self._unread[:max_bytes], self._unread[max_bytes:]
+        return chunk
+
+    def close(self):
+        pass

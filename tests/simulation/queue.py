@@ -1,0 +1,80 @@
+"""SQS and Lambda's poller: timers lost, repeated, late and out of order."""
+
+import json
+from collections import Counter
+from itertools import count
+
+from postdate.local.cloud import Reply
+from postdate.local.template import resources
+from postdate.model.timer import decode_timer
+from tests.simulation.world import MINUTE, SECOND, require
+
+
+class UnreliableQueue:
+    def __init__(self, sim):
+        self._sim, self._world = sim, sim.world
+        properties = resources("AWS::SQS::Queue")["TimerQueue"]
+        self._visibility_ms = properties["VisibilityTimeout"] * SECOND
+        self._max_receives = properties["RedrivePolicy"]["maxReceiveCount"]
+        self._ids = count()
+        self._visible = []
+        self.size = 0
+        self.sent = Counter()
+        """By kind and id. A call that boto3 repeats counts each time."""
+        self.hops = Counter()
+        """Timers that reached the consumer before their time, each of which it may send on."""
+
+    def answer(self, call):
+        request = call.parameters
+        if call.operation == "SendMessage":
+            self._accept(request)
+            return Reply(200, b'{"MessageId":"m"}')
+        answer = {"Successful": [], "Failed": []}
+        for entry in request["Entries"]:
+            if self._world.chance(self._sim.faults.batch_entry_fails):
+                answer["Failed"].append({"Id": entry["Id"], "SenderFault": False, "Code": "InternalError"})
+            else:
+                self._accept(entry)
+                answer["Successful"].append({"Id": entry["Id"], "MessageId": "m"})
+        return Reply(200, json.dumps(answer).encode())
+
+    def _accept(self, message):
+        world, faults = self._world, self._sim.faults
+        require(0 <= message["DelaySeconds"] <= 900, f"SQS refuses the delay of {message}")
+        timer = decode_timer(message["MessageBody"])
+        self.sent[timer.kind, timer.id] += 1
+        copies = 0 if world.chance(faults.timer_lost) else 1 + world.chance(faults.timer_repeated)
+        world.note("timer", message["MessageBody"], f"x{copies}")
+        for _ in range(copies):
+            late = (
+                world.random.uniform(0, 6 * MINUTE) if world.chance(faults.timer_late) else world.random.uniform(0, 40)
+            )
+            self.size += 1
+            self._hide({"body": message["MessageBody"], "receives": 0}, message["DelaySeconds"] * SECOND + late)
+
+    def _hide(self, message, millis):
+        self._world.spawn(lambda: self._appear(message), after=millis)
+
+    def _appear(self, message):
+        self._visible.append(message)
+        self._world.sleep(self._world.random.uniform(0, 30))
+        self._world.random.shuffle(self._visible)
+        batch, self._visible = self._visible[:10], self._visible[10:]
+        if batch:
+            self._consume({str(next(self._ids)): message for message in batch})
+
+    def _consume(self, batch):
+        received_at = self._world.now
+        for message in batch.values():
+            message["receives"] += 1
+            timer = decode_timer(message["body"])
+            self.hops[timer.kind, timer.id] += timer.due > received_at - self._sim.weather.skew_ms
+        records = [{"messageId": message_id, "body": message["body"]} for message_id, message in batch.items()]
+        answer = self._sim.lambdas.invoke(self._sim.host.consumer, {"Records": records})
+        failed = set(batch) if answer is None else {f["itemIdentifier"] for f in answer["batchItemFailures"]}
+        hidden_for = received_at + self._visibility_ms - self._world.now
+        for message_id, message in batch.items():
+            if (message_id in failed or hidden_for < 0) and message["receives"] < self._max_receives:
+                self._hide(message, hidden_for)
+            else:
+                self.size -= 1

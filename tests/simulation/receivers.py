@@ -1,0 +1,92 @@
+"""Receivers that fail, hang, or commit and then drop the connection. They keep what they saw and did."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+
+from tests.simulation.network import Response
+from tests.simulation.world import MINUTE, SECOND
+
+BATCHES_PER_RUN = 2
+ROWS_PER_BATCH = 7
+
+
+class Receivers:
+    def __init__(self, sim):
+        self._sim, self._world = sim, sim.world
+        self.requests = defaultdict(list)
+        """By webhook id, checks included."""
+        self.by_host = defaultdict(list)
+        self.effects = defaultdict(set)
+        """For each piece of work, the webhook ids under which it was done. Each id is done once."""
+        self.callbacks = defaultdict(set)
+        self._committed = set()
+
+    def has_committed(self, webhook_id):
+        return webhook_id in self._committed
+
+    def answer(self, arrival):
+        self.requests[arrival.id].append(arrival)
+        self.by_host[arrival.host].append(arrival)
+        response = self._respond(arrival)
+        self._world.note("request", arrival.method, arrival.host, arrival.id, arrival.attempt, response.status)
+        return response
+
+    def _respond(self, arrival):
+        random = self._world.random
+        if arrival.host == "callbacks.test":
+            event = arrival.json()
+            self.callbacks[event["data"]["id"], event["type"]].add(arrival.id)
+            return Response(200)
+        is_troubled = self._world.chance(self._sim.faults.receiver_trouble)
+        if arrival.path == "/check":
+            said = json.dumps({"received": arrival.id in self._committed}).encode()
+            return Response(500) if is_troubled else Response(200, body=said)
+        if not is_troubled:
+            return replace(self._accept(arrival), after_ms=random.choice([5, 50, 400, 3000]))
+        hang = 10 * MINUTE
+        return random.choice(
+            [
+                lambda: Response(500, random.choice([5, 3000])),
+                lambda: Response(503, 3000),
+                lambda: Response(429, headers=(("Retry-After", 10),)),
+                lambda: Response(400),
+                lambda: Response(None, hang),
+                lambda: replace(self._accept(arrival), after_ms=hang),
+                lambda: replace(self._accept(arrival), status=None),
+            ]
+        )()
+
+    def _accept(self, arrival):
+        if "postdate-receipt-url" in arrival.headers:
+            self._world.spawn(lambda: self._long_job(arrival))
+            return Response(202)
+        self._commit(arrival)
+        if "postdate-run" not in arrival.headers:
+            return Response(200)
+        done = int(arrival.json()["cursor"] or 0) + 1
+        cursor = (("Postdate-Cursor", done),) if done < BATCHES_PER_RUN else ()
+        return Response(200, headers=(("Postdate-Count", ROWS_PER_BATCH), *cursor))
+
+    def _commit(self, arrival):
+        self._committed.add(arrival.id)
+        sent = arrival.json()
+        self.effects[(sent["run"], sent["cursor"]) if "run" in sent else sent["work"]].add(arrival.id)
+
+    def _long_job(self, arrival):
+        world, path = self._world, "/" + arrival.headers["postdate-receipt-url"].split("/", 3)[3]
+
+        def report(status):
+            return self._sim.api.insist("POST", path, {"status": status}).status
+
+        for _ in range(world.random.randrange(3)):
+            world.sleep(world.random.uniform(0, 15 * SECOND))
+            if report("working") == 409:
+                return
+        if world.chance(self._sim.faults.receiver_trouble):
+            if world.chance(0.5):
+                report("failed")
+                return
+            world.sleep(world.random.uniform(0, 2 * MINUTE))  # Perhaps long enough to be taken for silent.
+        self._commit(arrival)
+        report("done")

@@ -1,0 +1,86 @@
+"""Operators who pause, backfill, trigger and redeploy schedules, and what must hold for them."""
+
+from collections import Counter
+
+from tests.simulation.receivers import BATCHES_PER_RUN, ROWS_PER_BATCH
+from tests.simulation.world import MINUTE, require
+from tests.support.rig import millis
+
+
+class Operator:
+    def __init__(self, sim, name):
+        self._sim, self._world, self._api, self.name = sim, sim.world, sim.api, name
+        random = sim.world.random
+        self._path = f"/v1/schedules/{name}"
+        minutes = random.choice([1, 2, 3])
+        self._every_ms = minutes * MINUTE
+        self._definition = {
+            "url": "http://jobs.test/hook",
+            **random.choice([{"cron": f"*/{minutes} * * * *"}, {"every": f"{minutes}m"}]),
+            "catch_up": random.choice(["latest", "all", "none"]),
+            "overlap": random.choice(["skip", "queue", "allow"]),
+            "retry": {"delays": [10], "max_attempts": 2},
+        }
+        self._triggered = set()
+        self._first_window = None
+
+    def set_up(self):
+        self._first_window = millis(self._api.insist("PUT", self._path, self._definition).body["next_runs"][0])
+
+    def live(self):
+        world, api = self._world, self._api
+        for _ in range(world.random.randint(2, 5)):
+            world.sleep(world.random.uniform(0, 2 * MINUTE))
+            match world.random.choice(["put", "pause", "backfill", "trigger", "retry"]):
+                case "put":
+                    api.insist("PUT", self._path, self._definition)
+                case "pause":
+                    api.insist("POST", f"{self._path}/pause")
+                    world.sleep(world.random.uniform(0, 4 * MINUTE))
+                    api.insist("POST", f"{self._path}/resume")
+                case "backfill" if world.now > self._first_window:
+                    since = world.random.randint(self._first_window, world.now)
+                    api.insist("POST", f"{self._path}/backfill", {"since": since, "until": world.now})
+                case "trigger":
+                    self._triggered.add(api.insist("POST", f"{self._path}/trigger").body["id"])
+                case "retry":
+                    for run in api.listed(f"{self._path}/runs?"):
+                        if run["status"] == "failed":
+                            api.insist("POST", f"{self._path}/runs/{run['id']}/retry")
+
+    def check(self):
+        """Once it has had its time to recover."""
+        asked_at = self._world.now
+        runs = self._api.listed(f"{self._path}/runs?")
+        triggered = {run["id"] for run in runs if run["origin"] == "trigger"}
+        require(triggered == self._triggered, f"{self.name} has triggered runs {triggered}, not {self._triggered}")
+        records = Counter()
+        for run in runs:
+            if run["origin"] != "trigger":
+                windows = range(millis(run["window"]), millis(run["until"] or run["window"]) + 1, self._every_ms)
+                require(run["until"] is None or len(windows) == run["count"], f"a gap is miscounted: {run}")
+                records.update(windows)
+            self._check_run(run, asked_at)
+        latest = max(records, default=0)
+        require(latest > asked_at - self._every_ms - MINUTE, f"{self.name} has stopped ticking")
+        expected = Counter(range(self._first_window, latest + 1, self._every_ms))
+        require(
+            records == expected, f"{self.name} has not one record a window: {records - expected} {expected - records}"
+        )
+
+    def delete(self):
+        self._api.insist("DELETE", self._path)
+
+    def _check_run(self, run, now):
+        is_recent = millis(run["window"]) > now - MINUTE
+        require(is_recent or run["status"] not in ("waiting", "running"), f"a run is stuck: {run}")
+        cursors = [None, *map(str, range(1, BATCHES_PER_RUN))]
+        done = [self._sim.receivers.effects[run["id"], cursor] for cursor in cursors]
+        require(all(len(ids) <= 1 for ids in done), f"a batch was done under two ids: {run}")
+        if run["status"] == "succeeded":
+            is_right = all(done) and (run["batches"], run["count"]) == (len(done), len(done) * ROWS_PER_BATCH)
+            require(is_right, f"a run is miscounted: {run}")
+        if run["status"] in ("missed", "skipped"):
+            require(not any(done), f"a run that is {run['status']} was sent: {run}")
+        for arrival in (a for ids in done for id_ in ids for a in self._sim.receivers.requests[id_]):
+            require(arrival.at + 2 * self._sim.weather.skew_ms >= millis(run["window"]), f"a run was early: {run}")

@@ -1,0 +1,65 @@
+"""What must hold across deliveries: limits, pauses, debounce keys and the number of timers."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from postdate.adapters.aws import CONFIG
+from tests.simulation.clients import MAX_CONCURRENCY, RATE_COUNT, RATE_PER_MS
+from tests.simulation.world import MINUTE, SECOND, require
+
+
+def the_rate_holds_at_the_receiver(sim):
+    times = [arrival.at for arrival in sim.receivers.by_host["paced.test"]]
+    for first, one_too_many in zip(times, times[RATE_COUNT:], strict=False):
+        apart = one_too_many - first
+        require(apart >= RATE_PER_MS - 2 * sim.weather.skew_ms, f"over the rate limit: {RATE_COUNT + 1} in {apart} ms")
+
+
+def concurrency_holds_at_the_receiver(sim):
+    going = []
+    for arrival in sim.receivers.by_host["narrow.test"]:
+        going = [other for other in going if other.ended_at > arrival.at] + [arrival]
+        require(len(going) <= MAX_CONCURRENCY, f"over the concurrency limit: {[other.id for other in going]}")
+
+
+def a_pause_holds_within_two_seconds(sim):
+    for name, paused_at, resumed_at in sim.clients.pauses:
+        for arrival in sim.receivers.by_host[f"{name}.test"]:
+            # A check that was under way at the pause is still followed by its request.
+            first = next(other for other in sim.receivers.requests[arrival.id] if other.attempt == arrival.attempt)
+            require(not paused_at + 2 * SECOND < first.at < resumed_at, f"sent while paused: {arrival.id}")
+
+
+def one_untried_delivery_for_each_debounce_key(sim):
+    spans = defaultdict(list)
+    for story in sim.clients.stories:
+        if "debounce" in story.fields:
+            history = sim.watch.states[story.id]
+            left_at = next((time for time, state in history if state not in ("scheduled", "held")), float("inf"))
+            spans[story.fields["debounce"]["key"]].append((history[0][0], left_at, story.id))
+    for of_one_key in spans.values():
+        for (_, left_at, earlier), (created_at, _, later) in pairwise(sorted(of_one_key)):
+            require(left_at <= created_at, f"two survive a debounce: {earlier} and {later}")
+
+
+def timers_do_not_multiply(sim):
+    """A timer comes from a write, from a hop, or from a sweep that could not mark its row."""
+    resends = CONFIG.retries["total_max_attempts"] if sim.weather.faults.lands_and_fails else 1
+    for (kind, name), sent in sim.queue.sent.items():
+        if kind == "delivery":
+            causes = sim.watch.writes[name] + sim.queue.hops[kind, name] + sim.sweeps_in_the_storm
+            require(sent <= resends * causes, f"timers multiply: {sent} for {name}")
+    # Grace doubles from 2 minutes to 15, so a row that no timer reaches gets one each quarter of an hour.
+    most = 6 + sim.weather.blackout_ms // (15 * MINUTE)
+    for (kind, name), sent in sim.sent_in_the_blackout.items():
+        is_held = kind == "pace" or sim.watch.times_of(name, "held")
+        require(is_held or sent <= most, f"timers multiply: {sent} for {name} while none arrived")
+
+
+STACK_PROMISES = (
+    the_rate_holds_at_the_receiver,
+    concurrency_holds_at_the_receiver,
+    a_pause_holds_within_two_seconds,
+    one_untried_delivery_for_each_debounce_key,
+    timers_do_not_multiply,
+)

@@ -1,0 +1,40 @@
+"""When each delivery's state was recorded, seen from outside the workers."""
+
+from collections import Counter, defaultdict
+
+from postdate.adapters.table.access import value_of
+from postdate.model.delivery import PENDING
+from tests.simulation.clients import FAR_AHEAD
+from tests.simulation.world import START
+
+
+class Watch:
+    def __init__(self, world):
+        self._world = world
+        self.states = defaultdict(list)
+        """For each delivery, the time and state of each change of state."""
+        self.writes = Counter()
+        self.unfinished = set()
+        """Leaves out those that are months ahead."""
+
+    def note(self, changes):
+        for (pk, _), item in changes:
+            kind, _, name = pk.partition("#")
+            if kind != "delivery" or item is None:
+                continue
+            state, history = value_of(item, "stage"), self.states[name]
+            self._world.note("row", name, state, value_of(item, "lane"), value_of(item, "next_at") - START)
+            self.writes[name] += 1
+            if not history or history[-1][1] != state:
+                history.append((self._world.now, state))
+            if state in PENDING and value_of(item, "next_at") < START + FAR_AHEAD / 2:
+                self.unfinished.add(name)
+            else:
+                self.unfinished.discard(name)
+
+    def reopenings(self, name):
+        states = [state in PENDING for _, state in self.states[name]]
+        return sum(after and not before for before, after in zip(states, states[1:], strict=False))
+
+    def times_of(self, name, wanted):
+        return [time for time, state in self.states[name] if state == wanted]

@@ -1,0 +1,80 @@
+"""Which faults and features a seed has. Each seed leaves some out, so that no fault always hides another."""
+
+from dataclasses import dataclass
+
+from tests.simulation.world import MINUTE, SECOND
+
+
+@dataclass(frozen=True, kw_only=True)
+class Faults:
+    # Chances, at each AWS or HTTP call.
+    crash: float = 0
+    freeze: float = 0
+    stall: float = 0
+    throttle: float = 0
+    lands_and_fails: float = 0
+    # For each timer.
+    batch_entry_fails: float = 0
+    timer_lost: float = 0
+    timer_repeated: float = 0
+    timer_late: float = 0
+    # For each sweep, request to a receiver, and answer to a client.
+    sweep_missing: float = 0
+    sweep_doubled: float = 0
+    receiver_trouble: float = 0
+    answer_lost: float = 0
+    index_lag_ms: int = 0
+
+
+CALM = Faults(index_lag_ms=50)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weather:
+    faults: Faults
+    deliveries: int
+    storm_ms: int = 10 * MINUTE
+    blackout_ms: int = 0
+    """After the storm, every timer is lost for this long while the sweeps go on."""
+    skew_ms: int = 0
+    shards: int = 1
+    meddling: float = 0.4
+    """The chance that a client moves, cancels or replays a delivery."""
+    features: frozenset = frozenset()
+
+
+FEATURES = ("endpoints", "receipts", "checks", "debounce", "callbacks", "expiry", "precise", "bulk")
+
+
+def forecast(random, deliveries):
+    def maybe(most):
+        return random.uniform(most / 5, most) if random.random() < 0.7 else 0
+
+    faults = Faults(
+        crash=maybe(0.03),
+        freeze=maybe(0.015),
+        stall=maybe(0.05),
+        throttle=maybe(0.3),
+        lands_and_fails=maybe(0.15),
+        batch_entry_fails=maybe(0.4),
+        timer_lost=maybe(0.3),
+        timer_repeated=maybe(0.4),
+        timer_late=maybe(0.3),
+        sweep_missing=maybe(0.6),
+        sweep_doubled=maybe(0.5),
+        receiver_trouble=maybe(0.6),
+        answer_lost=maybe(0.2),
+        index_lag_ms=random.choice([0, SECOND, 20 * SECOND, 90 * SECOND]),
+    )
+    features = {feature for feature in FEATURES if random.random() < 0.5}
+    has_blackout = random.random() < 0.05
+    if random.random() < 0.3:
+        features.add("schedules")
+    return Weather(
+        faults=faults,
+        deliveries=deliveries,
+        blackout_ms=random.randint(30, 120) * MINUTE if has_blackout else 0,
+        skew_ms=random.choice([0, 200, 3 * SECOND]),
+        shards=random.choice([1, 1, 3]),
+        features=frozenset(features),
+    )

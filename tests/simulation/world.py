@@ -1,0 +1,132 @@
+"""Virtual time. One task runs at a time, and gives way whenever it waits, so a seed decides every interleaving."""
+
+import hashlib
+import heapq
+from contextlib import nullcontext
+from contextvars import Context, copy_context
+from itertools import count
+from random import Random
+
+from greenlet import getcurrent, greenlet
+
+from postdate.adapters.clock import Clock
+from postdate.adapters.workers import Workers
+
+START = 1_800_000_000_000
+SECOND = 1000
+MINUTE = 60 * SECOND
+
+
+class Violation(BaseException):
+    """A promise was broken. It is no Exception, so that the product cannot catch it."""
+
+
+def require(holds, message):
+    if not holds:
+        raise Violation(message)
+
+
+class World:
+    def __init__(self, seed, trace=None):
+        self.now = START
+        self.random = Random(seed)
+        self._trace = trace
+        self._history = hashlib.sha256()
+        self._agenda, self._order = [], count()
+        self._scheduler = getcurrent()
+        self._tasks = set()
+
+    def chance(self, probability):
+        return probability > 0 and self.random.random() < probability
+
+    def note(self, *what):
+        line = f"{(self.now - START) / 1000:10.3f} {' '.join(map(str, what))}"
+        self._history.update(line.encode())
+        if self._trace:
+            self._trace(line)
+
+    def digest(self):
+        """Stands for everything that has happened."""
+        return self._history.hexdigest()[:16]
+
+    def spawn(self, work, *, after=0, context=None):
+        def run():
+            try:
+                work()
+            finally:
+                self._tasks.discard(task)
+
+        task = greenlet(run, parent=self._scheduler)
+        task.gr_context = context or Context()
+        self._tasks.add(task)
+        self.wake(task, after)
+
+    def wake(self, task, after=0):
+        heapq.heappush(self._agenda, (self.now + max(0, round(after)), next(self._order), task))
+
+    def sleep(self, millis):
+        self.wake(getcurrent(), millis)
+        self.suspend()
+
+    def suspend(self):
+        self._scheduler.switch()
+
+    def run(self, main):
+        """Until `main` returns. What any task raises comes out here."""
+        finished = []
+        self.spawn(lambda: finished.append(main()))
+        while not finished:
+            self.now, _, task = heapq.heappop(self._agenda)
+            task.switch()
+
+    def abandon(self):
+        """Unwinds the tasks that are left, which the garbage collector cannot do."""
+        self.suspend = self._exit
+        for task in list(self._tasks):
+            task.throw()
+
+    def _exit(self):
+        raise greenlet.GreenletExit
+
+
+class SkewedClock(Clock):
+    def __init__(self, world, skew=0):
+        self._world, self._skew = world, skew
+
+    def wall(self):
+        return self._world.now + self._skew
+
+    def monotonic(self):
+        return (self._world.now - START) / 1000
+
+    def pause(self, seconds):
+        self._world.sleep(max(1, seconds * 1000))
+
+
+class InterleavedWorkers(Workers):
+    def __init__(self, world):
+        self._world = world
+
+    def each(self, work, items):
+        if len(items) < 2:
+            return [work(item) for item in items]
+        parent, outcomes = getcurrent(), {}
+
+        def run(place, item):
+            try:
+                outcomes[place] = (work(item), None)
+            except BaseException as error:
+                outcomes[place] = (None, error)
+            if len(outcomes) == len(items):
+                self._world.wake(parent)
+
+        for place, item in enumerate(items):
+            self._world.spawn(lambda place=place, item=item: run(place, item), context=copy_context())
+        self._world.suspend()
+        for _, error in sorted(outcomes.values(), key=lambda outcome: not isinstance(outcome[1], Violation)):
+            if error:
+                raise error
+        return [outcomes[place][0] for place in range(len(items))]
+
+    def in_turn(self, name):
+        return nullcontext()  # The lock only saves calls, so everything has to hold without it.
