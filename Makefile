@@ -1,10 +1,16 @@
 PYTHON ?= python3
+# Lambda's version. Only building and rehearsing need it.
+PYTHON313 ?= python3.13
 BIN := .venv/bin
 UV_VERSION := 0.14.0
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
+SAM_CLI_VERSION := 1.170.0
+# Whose wheels an artifact gets. The rehearsal empties it for a second build, which this machine can run.
+LAMBDA_PLATFORM ?= aarch64-manylinux_2_34
+LAMBDA_SOURCES := __init__.py version.py app.py model adapters engine
 
-.PHONY: dev test lint format lock simulate bench
+.PHONY: dev test lint format lock simulate bench rehearse has-python313
 
 dev: .venv/local.installed
 	@$(BIN)/postdate dev $(ARGS)
@@ -17,6 +23,9 @@ simulate: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+rehearse: has-python313 .venv/dev.installed .venv-rehearsal-sam/installed .venv-rehearsal-server/installed
+	$(BIN)/pytest -v -o python_files='rehearse_*.py' tests/rehearsal $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -33,6 +42,36 @@ lock: $(BIN)/uv
 	$(LOCK) pyproject.toml --all-extras --group dev --group lambda -o requirements/dev.txt
 	$(LOCK) pyproject.toml --extra local -c requirements/dev.txt -o requirements/local.txt
 	$(LOCK) --group lambda -c requirements/dev.txt -o requirements/lambda.txt
+	printf 'ministack\naws-sam-translator\n' | $(LOCK) - -c requirements/dev.txt -o requirements/rehearsal-server.txt
+	echo aws-sam-cli==$(SAM_CLI_VERSION) | $(LOCK) - -o requirements/rehearsal-sam.txt
+
+# `sam build` calls these, and sets ARTIFACTS_DIR.
+build-ApiFunction: artifact-postdate_api
+build-DeliverFunction: artifact-postdate_deliver
+build-SweepFunction: artifact-postdate_sweep
+
+# Lambda's disk is read-only, so what is not compiled here is compiled at every cold start.
+artifact-%: has-python313 | $(BIN)/uv
+	@test -n "$(ARTIFACTS_DIR)" || { echo "Run sam build, which sets ARTIFACTS_DIR." >&2; exit 1; }
+	$(BIN)/uv pip install --quiet --python "$(PYTHON313)" --target "$(ARTIFACTS_DIR)" --link-mode copy \
+		$(LAMBDA_PLATFORM:%=--python-platform %) --only-binary :all: --require-hashes -r requirements/lambda.txt
+	rm -rf "$(ARTIFACTS_DIR)/bin" "$(ARTIFACTS_DIR)/.lock"
+	mkdir "$(ARTIFACTS_DIR)/postdate"
+	cp -R $(LAMBDA_SOURCES:%=shared/postdate/%) "$(ARTIFACTS_DIR)/postdate"
+	cp -R functions/$* "$(ARTIFACTS_DIR)"
+	find "$(ARTIFACTS_DIR)" -name __pycache__ -prune -exec rm -rf {} +
+	"$(PYTHON313)" -m compileall -q --invalidation-mode unchecked-hash -s "$(ARTIFACTS_DIR)" -p /var/task "$(ARTIFACTS_DIR)"
+
+has-python313:
+	@"$(PYTHON313)" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 13))' 2>/dev/null || { \
+		echo "This needs Python 3.13, as on Lambda, and '$(PYTHON313)' is missing or is another version." >&2; \
+		echo "Put python3.13 on PATH (with pyenv, set PYENV_VERSION), or set PYTHON313 to where it is." >&2; exit 1; }
+
+# One environment each, because the SAM CLI and the emulator pin different versions of botocore.
+.venv-%/installed: requirements/%.txt | has-python313 $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python "$(PYTHON313)" $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --require-hashes -r $<
+	@touch $@
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Postdate needs Python 3.11 or later: set PYTHON.")'

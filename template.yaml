@@ -3,6 +3,12 @@ Transform: AWS::Serverless-2016-10-31
 Description: Postdate. POST this payload to this URL at this time.
 
 Parameters:
+  AlarmEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^[^@\s,;<>]+@[^@\s,;<>]+\.[^@\s,;<>]+$'
+    ConstraintDescription: must be one e-mail address, or empty
+    Description: Where alarms are sent, once its owner confirms. If empty, subscribe to AlarmTopicArn yourself.
   HorizonMinutes:
     Type: Number
     Default: 30
@@ -30,7 +36,22 @@ Parameters:
   AllowedNetworks:
     Type: String
     Default: ""
+    # Only what the functions can parse: a typing error must fail the deploy, and not every invocation after it.
+    AllowedPattern: '^[ ,]*((((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|(([0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}|(?!([0-9a-fA-F]*:){8})([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4})*)?::([0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4})*)?)(/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)([ ,]+|$))*$'
+    ConstraintDescription: must be CIDR blocks with commas between them, such as 10.0.0.0/16,fd00::/8
     Description: Comma-separated CIDR blocks that may be sent to besides public addresses.
+  SubnetIds:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*$'
+    ConstraintDescription: must be subnet ids with commas and no spaces between them, or empty
+    Description: Private subnets to send from, to reach receivers in a VPC. They need a NAT gateway or VPC endpoints.
+  SecurityGroupIds:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^sg-[0-9a-f]+(,sg-[0-9a-f]+)*$'
+    ConstraintDescription: must be security group ids with commas and no spaces between them, or empty
+    Description: The consumer's security groups in those subnets.
   AllowHttp:
     Type: String
     Default: "false"
@@ -41,6 +62,44 @@ Parameters:
     Default: "true"
     AllowedValues: ["true", "false"]
     Description: Whether timers carry a MessageGroupId, so that one receiver's backlog does not delay the others.
+  ApiRateLimit:
+    Type: Number
+    Default: 500
+    MinValue: 1
+    Description: Requests a second that the API takes, from all callers together. The rest get a 429.
+  ApiBurstLimit:
+    Type: Number
+    Default: 1000
+    MinValue: 1
+    Description: Requests that the API takes in one burst.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: How long log lines are kept.
+  HourlyInvocationsAlarm:
+    Type: Number
+    Default: 500000
+    MinValue: 1
+    Description: More invocations of the consumer than this in an hour raise an alarm. Set it above your busiest hour.
+  CreateDashboard:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Whether to make a CloudWatch dashboard, which AWS bills once the account has more than three.
+
+Rules:
+  SubnetsGoWithSecurityGroups:
+    Assertions:
+      - AssertDescription: Give both SubnetIds and SecurityGroupIds, or neither.
+        Assert: !Or
+          - !And [!Equals [!Ref SubnetIds, ""], !Equals [!Ref SecurityGroupIds, ""]]
+          - !And [!Not [!Equals [!Ref SubnetIds, ""]], !Not [!Equals [!Ref SecurityGroupIds, ""]]]
+
+Conditions:
+  HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasDashboard: !Equals [!Ref CreateDashboard, "true"]
+  IsInVpc: !Not [!Equals [!Ref SubnetIds, ""]]
 
 Globals:
   Function:
@@ -63,7 +122,7 @@ Globals:
 Resources:
   Table:
     Type: AWS::DynamoDB::Table
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
@@ -117,7 +176,7 @@ Resources:
   # Editing GenerateSecretString makes a new value, which would change every signing secret.
   MasterSecret:
     Type: AWS::SecretsManager::Secret
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       Description: Postdate derives signing secrets and receipt tokens from this. Never change or rotate it.
@@ -129,13 +188,21 @@ Resources:
       Description: The root API key of Postdate.
       GenerateSecretString: { PasswordLength: 48, ExcludePunctuation: true }
 
+  # It has no access log, which would hold the tokens in receipt paths.
   HttpApi:
     Type: AWS::Serverless::HttpApi
+    Properties:
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref ApiRateLimit
+        ThrottlingBurstLimit: !Ref ApiBurstLimit
 
   ApiFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile }
     Properties:
       Handler: postdate_api.handler.handler
+      Role: !GetAtt ApiRole.Arn
+      LoggingConfig: { LogGroup: !Ref ApiLogs }
       Timeout: 29
       Environment:
         Variables:
@@ -149,11 +216,22 @@ Resources:
 
   DeliverFunction:
     Type: AWS::Serverless::Function
+    Metadata:
+      BuildMethod: makefile
+      # The linter splits the empty defaults of VpcConfig, which its condition leaves out.
+      cfn-lint: { config: { ignore_checks: [W1033] } }
     Properties:
       Handler: postdate_deliver.handler.handler
+      Role: !GetAtt DeliverRole.Arn
+      LoggingConfig: { LogGroup: !Ref DeliverLogs }
       Timeout: 60
       # A timer re-queues itself. Without this, AWS cuts the chain after about 16 hops.
       RecursiveLoop: Allow
+      VpcConfig: !If
+        - IsInVpc
+        - SubnetIds: !Split [",", !Ref SubnetIds]
+          SecurityGroupIds: !Split [",", !Ref SecurityGroupIds]
+        - !Ref AWS::NoValue
       Environment:
         Variables:
           MASTER_SECRET_ID: !Ref MasterSecret
@@ -171,15 +249,493 @@ Resources:
 
   SweepFunction:
     Type: AWS::Serverless::Function
+    Metadata: { BuildMethod: makefile }
     Properties:
       Handler: postdate_sweep.handler.handler
+      Role: !GetAtt SweepRole.Arn
+      LoggingConfig: { LogGroup: !Ref SweepLogs }
       Timeout: 55
+      # The next minute's sweep is the retry.
+      EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Events:
         EachMinute:
           Type: ScheduleV2
           Properties:
             ScheduleExpression: rate(1 minute)
+            RetryPolicy: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
             OmitName: true
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource:
+                  - !Sub ${Table.Arn}/index/lanes
+                  - !Sub ${Table.Arn}/index/tags
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt TimerQueue.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource:
+                  - !Ref MasterSecret
+                  - !Ref RootKeySecret
+              - Effect: Allow
+                Action:
+                  - logs:CreateLogStream
+                  - logs:PutLogEvents
+                Resource: !GetAtt ApiLogs.Arn
+
+  DeliverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
+      Policies:
+        - PolicyName: deliver
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource:
+                  - !Sub ${Table.Arn}/index/lanes
+                  - !Sub ${Table.Arn}/index/waiting
+              - Effect: Allow
+                Action:
+                  - sqs:SendMessage
+                  - sqs:ReceiveMessage
+                  - sqs:DeleteMessage
+                  - sqs:GetQueueAttributes
+                Resource: !GetAtt TimerQueue.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Ref MasterSecret
+              - Effect: Allow
+                Action:
+                  - logs:CreateLogStream
+                  - logs:PutLogEvents
+                Resource: !GetAtt DeliverLogs.Arn
+              # Lambda uses these to join the subnets, and asks that they cover every resource.
+              - !If
+                - IsInVpc
+                - Effect: Allow
+                  Action:
+                    - ec2:CreateNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:DeleteNetworkInterface
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - !Ref AWS::NoValue
+
+  SweepRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
+      Policies:
+        - PolicyName: sweep
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource:
+                  - !Sub ${Table.Arn}/index/lanes
+                  - !Sub ${Table.Arn}/index/waiting
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt TimerQueue.Arn
+              - Effect: Allow
+                Action:
+                  - logs:CreateLogStream
+                  - logs:PutLogEvents
+                Resource: !GetAtt SweepLogs.Arn
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /postdate/${AWS::StackName}/api
+      RetentionInDays: !Ref LogRetentionDays
+
+  DeliverLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /postdate/${AWS::StackName}/deliver
+      RetentionInDays: !Ref LogRetentionDays
+
+  SweepLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /postdate/${AWS::StackName}/sweep
+      RetentionInDays: !Ref LogRetentionDays
+
+  # Not encrypted, because CloudWatch cannot publish under SNS's own key. Alarms carry no data of yours.
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+
+  AlarmSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasAlarmEmail
+    Properties:
+      TopicArn: !Ref AlarmTopic
+      Protocol: email
+      Endpoint: !Ref AlarmEmail
+
+  # An alarm on a state also says when it is over. One on an event does not: quiet is not the same as mended.
+  OverdueAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-overdue
+      AlarmDescription: Something is over 5 minutes late. See docs/operations.md#overdue
+      Namespace: Postdate
+      MetricName: OldestOverdueSeconds
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 300
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  SweepStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-sweep-stopped
+      AlarmDescription: No sweep has succeeded for 5 minutes. See docs/operations.md#sweep-stopped
+      Namespace: Postdate
+      MetricName: Sweeps
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 5
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  # The age may include a timer's delay, which is up to 900 seconds.
+  QueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-queue-age
+      AlarmDescription: The consumer is not keeping up with the timers. See docs/operations.md#queue-age
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt TimerQueue.QueueName }]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 3
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1200
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  FailedTimersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-failed-timers
+      AlarmDescription: The consumer failed on a timer five times. See docs/operations.md#failed-timers
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt TimerDeadLetterQueue.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-dead-letters
+      AlarmDescription: A delivery was given up on. See docs/operations.md#dead-letters
+      Namespace: Postdate
+      MetricName: DeadLetters
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  FailureRateAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-failure-rate
+      AlarmDescription: Over half of all attempts are failing. See docs/operations.md#failure-rate
+      Metrics:
+        - Id: percent
+          Label: Percent of attempts that failed
+          Expression: IF(failed + FILL(accepted, 0) >= 20, 100 * failed / (failed + FILL(accepted, 0)), 0)
+          ReturnData: true
+        - Id: failed
+          Expression: FILL(transient, 0) + FILL(unknown, 0) + FILL(permanent, 0)
+          ReturnData: false
+        - Id: accepted
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: Postdate
+              MetricName: AttemptsAccepted
+              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+        - Id: transient
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: Postdate
+              MetricName: AttemptsTransient
+              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+        - Id: unknown
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: Postdate
+              MetricName: AttemptsUnknown
+              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+        - Id: permanent
+          ReturnData: false
+          MetricStat:
+            Stat: Sum
+            Period: 300
+            Metric:
+              Namespace: Postdate
+              MetricName: AttemptsPermanent
+              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 50
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  ArmingFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-arming-failures
+      AlarmDescription: Timers could not be sent to the queue. See docs/operations.md#arming-failures
+      Namespace: Postdate
+      MetricName: ArmingFailures
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-api-errors
+      AlarmDescription: The API is answering with 5xx. See docs/operations.md#api-errors
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{ Name: ApiId, Value: !Ref HttpApi }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 5
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  # Stands in for the loop detection that the consumer turns off.
+  InvocationsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-invocations
+      AlarmDescription: The consumer is running more often than expected. See docs/operations.md#invocations
+      Namespace: AWS/Lambda
+      MetricName: Invocations
+      Dimensions: [{ Name: FunctionName, Value: !Ref DeliverFunction }]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: !Ref HourlyInvocationsAlarm
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  MissedWindowAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-missed-window
+      AlarmDescription: A schedule's window passed without a run. See docs/operations.md#missed-window
+      Namespace: Postdate
+      MetricName: MissedWindows
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  FailedRunAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-failed-run
+      AlarmDescription: A schedule's run failed. See docs/operations.md#failed-run
+      Namespace: Postdate
+      MetricName: FailedRuns
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  # A stale run is counted every 5 minutes, so this period always holds a count while it lasts.
+  StaleRunAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-stale-run
+      AlarmDescription: A run has made no progress for its stale_after. See docs/operations.md#stale-run
+      Namespace: Postdate
+      MetricName: StaleRuns
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+      OKActions: [!Ref AlarmTopic]
+
+  GrowingBacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-growing-backlog
+      AlarmDescription: A run left more behind than the one before it. See docs/operations.md#growing-backlog
+      Namespace: Postdate
+      MetricName: BacklogGrowth
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [!Ref AlarmTopic]
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
+    Properties:
+      # Dashboards are shared by all regions.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
+            "${OverdueAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${QueueAgeAlarm.Arn}",
+            "${FailedTimersAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${FailureRateAlarm.Arn}",
+            "${ArmingFailuresAlarm.Arn}", "${ApiErrorsAlarm.Arn}", "${InvocationsAlarm.Arn}",
+            "${MissedWindowAlarm.Arn}", "${FailedRunAlarm.Arn}", "${StaleRunAlarm.Arn}",
+            "${GrowingBacklogAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Lateness, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p50", "label": "p50"}],
+              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p99", "label": "p99"}],
+              ["Postdate", "OldestOverdueSeconds", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Attempts", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "AttemptsAccepted", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsTransient", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsUnknown", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsPermanent", "service", "${AWS::StackName}"],
+              ["Postdate", "DeadLetters", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "Sweeps", "service", "${AWS::StackName}"],
+              ["Postdate", "LeaseExpirations", "service", "${AWS::StackName}"],
+              ["Postdate", "DuplicatesSuppressed", "service", "${AWS::StackName}"],
+              ["Postdate", "ArmingFailures", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Timers", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesDelayed", "QueueName", "${TimerQueue.QueueName}", {"label": "waiting"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerQueue.QueueName}", {"label": "due"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerDeadLetterQueue.QueueName}", {"label": "failed"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "API", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}", {"stat": "p99", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Functions", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "api Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "deliver Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep Errors"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "api Throttles"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "deliver Throttles"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${SweepFunction}", {"label": "sweep Throttles"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Schedules", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "MissedWindows", "service", "${AWS::StackName}"],
+              ["Postdate", "FailedRuns", "service", "${AWS::StackName}"],
+              ["Postdate", "StaleRuns", "service", "${AWS::StackName}"],
+              ["Postdate", "BacklogGrowth", "service", "${AWS::StackName}"]]}}
+        ]}
 
 Outputs:
   ApiUrl:
@@ -188,3 +744,19 @@ Outputs:
   RootKeySecretArn:
     Description: The secret that holds the value for POSTDATE_API_KEY.
     Value: !Ref RootKeySecret
+  AlarmTopicArn:
+    Description: Every alarm is published here.
+    Value: !Ref AlarmTopic
+  DashboardName:
+    Condition: HasDashboard
+    Description: The CloudWatch dashboard.
+    Value: !Ref Dashboard
+  FailedTimersQueueUrl:
+    Description: Timers that the consumer could not handle.
+    Value: !Ref TimerDeadLetterQueue
+  TableName:
+    Description: Holds every record, and outlives the stack.
+    Value: !Ref Table
+  MasterSecretArn:
+    Description: The source of every signing secret. It outlives the stack.
+    Value: !Ref MasterSecret

@@ -6,6 +6,7 @@ import pytest
 from postdate.local.emulator import ministack
 from tests.support.moto_emulator import moto
 from tests.support.rig import Rig
+from tests.support.roles import watch_calls
 
 # No test, and no process that a test starts, can find real credentials or ask a metadata service for them.
 os.environ.update(
@@ -46,3 +47,18 @@ def rig(request, make_rig):
 @pytest.fixture
 def quick_rig(make_rig):
     return make_rig()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lacking_grants():
+    with pytest.MonkeyPatch.context() as patch:
+        yield watch_calls(patch)
+
+
+@pytest.fixture(autouse=True)
+def calls_stay_within_roles(lacking_grants):
+    """In-process emulators allow everything. AWS will not."""
+    yield
+    lacking = sorted(lacking_grants)
+    lacking_grants.clear()
+    assert not lacking, "The roles in template.yaml do not allow these calls."
