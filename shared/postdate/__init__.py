@@ -1,1 +1,22 @@
 """POST this payload to this URL at this time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from postdate.version import __version__ as __version__
+
+# The deployed functions import this package too, and must not pay for the client.
+if TYPE_CHECKING:
+    from postdate.client import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        # `from postdate import app` asks here first, and tools ask for dunders. Neither is a reason to load it.
+        if name in ("verify", "__all__") or name[:1].isupper():
+            client = import_module("postdate.client")
+            if name == "__all__" or name in client.__all__:
+                return getattr(client, name)
+        raise AttributeError(f"module 'postdate' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__getattr__("__all__")})

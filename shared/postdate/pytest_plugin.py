@@ -1,1 +1,27 @@
-"""Fixtures for the test suites of programs that use Postdate."""
+"""Fixtures for the test suites of programs that use Postdate.
+
+pytest loads this wherever Postdate is installed, so it imports nothing more until a test asks for the fixture.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from postdate.testing import LocalPostdate
+
+
+@pytest.fixture
+def local_postdate() -> "Iterator[LocalPostdate]":
+    """An empty Postdate on loopback, with its clock. `Client()` and `verify()` find it through the environment."""
+    try:
+        from postdate.testing import LocalPostdate
+    except ModuleNotFoundError as error:
+        needs = f"The local_postdate fixture needs Postdate's `local` extra, and {error.name} is missing."
+        raise pytest.fail.Exception(f'{needs} In a clone: pip install ".[local]"', pytrace=False) from None
+    with LocalPostdate() as local, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POSTDATE_URL", local.url)
+        patch.setenv("POSTDATE_API_KEY", local.api_key)
+        patch.setenv("POSTDATE_SIGNING_SECRET", local.signing_secret)
+        yield local

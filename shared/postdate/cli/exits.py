@@ -1,0 +1,57 @@
+"""How a command ends: one line that says why, and a code for scripts."""
+
+from enum import IntEnum
+
+from postdate import client
+from postdate.cli import output
+
+
+class Code(IntEnum):
+    FAILED = 1
+    USAGE = 2
+    NOT_FOUND = 3
+    CONFLICT = 4
+    NOT_ALLOWED = 5
+    UNAVAILABLE = 6
+
+
+class Stop(client.PostdateError):
+    def __init__(self, message: str, exit_code: Code) -> None:
+        super().__init__(message)
+        self.exit_code, self.code = exit_code, exit_code.name.lower()
+
+
+_CODES: dict[Code, tuple[type[client.PostdateError], ...]] = {
+    Code.USAGE: (client.NotConfigured, client.InvalidArgument, client.InvalidRequest),
+    Code.NOT_FOUND: (client.NotFound,),
+    Code.CONFLICT: (client.Conflict,),
+    Code.NOT_ALLOWED: (client.Unauthorized, client.Forbidden),
+    Code.UNAVAILABLE: (client.Unreachable, client.Unavailable),
+}
+# The API words its fixes for people who write JSON.
+_AS_FLAGS = {
+    'set "ignore_expiry": true': "pass --ignore-expiry",
+    "set `timezone`": "pass --timezone",
+    "check the Authorization header": "check POSTDATE_API_KEY",
+    "send it as the Idempotency-Key header": "pass it as --idempotency-key",
+}
+
+
+def exit_code(error: client.PostdateError) -> Code:
+    if isinstance(error, Stop):
+        return error.exit_code
+    return next((code for code, kinds in _CODES.items() if isinstance(error, kinds)), Code.FAILED)
+
+
+def explanation(error: client.PostdateError) -> str:
+    text = " ".join([str(error), *getattr(error, "__notes__", ())])
+    for in_json, as_flag in _AS_FLAGS.items():
+        text = text.replace(in_json, as_flag)
+    return text
+
+
+def explain(error: client.PostdateError, *, as_json: bool) -> None:
+    if as_json:
+        output.print_json({"error": {"code": error.code, "detail": explanation(error)}}, stderr=True)
+    else:
+        output.complain(explanation(error))

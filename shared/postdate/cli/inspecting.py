@@ -1,0 +1,134 @@
+"""`postdate list` and `postdate show`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from postdate.cli import output, wording
+from postdate.cli.commands import command
+from postdate.cli.options import Filters
+from postdate.cli.session import Paging, Session
+from postdate.client import AttemptView, DeliveryView
+from postdate.model.limits import MAX_LIST_ITEMS
+from postdate.model.masking import host_of
+
+app = typer.Typer()
+Id = Annotated[str, typer.Argument(metavar="ID", help="The delivery's id.", show_default=False)]
+
+_CAUSES_SHOWN = 5
+_ANSWER_CHARACTERS = 120
+_CHECKS = {
+    "received": "check_url said that it had arrived",
+    "not_received": "check_url said that it had not arrived",
+    "unanswered": "check_url gave no answer",
+}
+
+
+@command(app, "list", rich_help_panel="Deliveries")
+def list_deliveries(session: Session, filters: Filters, paging: Paging) -> None:
+    """List deliveries: by default the pending ones, soonest first."""
+    page_size = MAX_LIST_ITEMS if paging.all else min(paging.limit + 1, MAX_LIST_ITEMS)
+    found = session.client.list(page_size=page_size, **filters.fields())
+    if_none = "No deliveries match." if filters.fields() else "Nothing is pending. Try --state delivered or dead."
+    session.answer_list(found, paging, lambda shown: _show_list(session, shown), if_none)
+
+
+@command(app, rich_help_panel="Deliveries")
+def show(session: Session, id: Id) -> None:
+    """Show a delivery, and each attempt on a timeline."""
+    session.answer(session.client.get(id), lambda delivery: show_delivery(session, delivery))
+
+
+def show_delivery(session: Session, delivery: DeliveryView) -> None:
+    now = session.now
+    remarks = (delivery.cancel_requested and "cancelling", delivery.erased and "erased", delivery.reason)
+    remark = ", ".join(word for word in remarks if word)
+    output.details(
+        {
+            "Id": delivery.id,
+            "State": output.joined(output.state(delivery.state), remark and f"({remark})"),
+            "Due": wording.moment(delivery.due_at, now),
+            "Expires": wording.moment(delivery.expires_at, now),
+            "Schedule": delivery.schedule and f"{delivery.schedule}, run {delivery.run}",
+            **wording.message(delivery),
+        }
+    )
+    output.say()
+    output.say(output.plain(wording.stamp(delivery.created_at), "dim"), " created")
+    for attempt in delivery.attempts:
+        _show_attempt(attempt)
+    for time, event in (
+        (delivery.next_attempt_at, output.plain("next attempt")),
+        (delivery.receipt_due_at, output.plain("receipt due")),
+        (delivery.finished_at, output.state(delivery.state)),
+    ):
+        if time:
+            output.say(output.plain(wording.stamp(time) + " ", "dim"), event, f"({wording.relative(time, now)})")
+    if delivery.state == "dead" and not delivery.erased:
+        _suggest_replay(session, delivery)
+
+
+def _show_attempt(attempt: AttemptView) -> None:
+    took = None if attempt.duration_ms is None else f"in {wording.span(attempt.duration_ms / 1000)}"
+    when = output.plain(wording.stamp(attempt.started_at) + " ", "dim")
+    output.say(when, f"attempt {attempt.number}:", attempt.status, output.state(attempt.outcome), took)
+    for note in (
+        attempt.check and _CHECKS.get(attempt.check, attempt.check),
+        attempt.error,
+        attempt.request_id and f"request id: {attempt.request_id}",
+        attempt.receipt and f"receipt: {attempt.receipt}",
+        *(f"> {line.expandtabs(4)}" for line in (attempt.response or "").splitlines() if line.strip()),
+    ):
+        if note:
+            output.say(" " * (len(when) + 2), note)
+
+
+def _suggest_replay(session: Session, delivery: DeliveryView) -> None:
+    if delivery.reason == "endpoint_disabled":
+        session.suggest("First", f"endpoints resume {delivery.endpoint}")
+    is_expired = delivery.expires_at is not None and delivery.expires_at <= session.now
+    session.suggest("Send it again", f"replay {delivery.id}{' --ignore-expiry' * is_expired}")
+
+
+def _show_list(session: Session, shown: Sequence[DeliveryView]) -> None:
+    def row(delivery: DeliveryView) -> list[output.Cell]:
+        time = delivery.finished_at or delivery.next_attempt_at or delivery.receipt_due_at or delivery.due_at
+        tries = delivery.attempts[-1].number if delivery.attempts else None
+        state, when = output.state(delivery.state), wording.relative(time, session.now)
+        return [delivery.id, state, when, tries, _place(delivery), delivery.tag, _outcome(delivery)]
+
+    headings = ("id", "state", "when", "tries", "to", "tag", "last answer")
+    output.table(headings, map(row, shown), may_shorten=("tag", "to", "last answer"))
+    if dead := [delivery for delivery in shown if delivery.state == "dead"]:
+        _show_causes(session, dead)
+
+
+def _show_causes(session: Session, dead: Sequence[DeliveryView]) -> None:
+    """Grouped by status rather than by response, which often holds an id."""
+    examples = {_cause(delivery): delivery for delivery in reversed(dead)}
+    common = Counter(map(_cause, dead)).most_common(_CAUSES_SHOWN)
+    output.hint("")
+    for cause, count in common:
+        example = examples[cause]
+        said = f": {_outcome(example)}" if example.attempts else ""
+        output.hint(f"{count:,} {example.reason} at {cause[1]}{said}")
+    session.suggest("See one", f"show {examples[common[0][0]].id}")
+    session.suggest("Send them all again", "replay --all")
+
+
+def _cause(delivery: DeliveryView) -> tuple[object, str, object]:
+    place = delivery.endpoint or (host_of(delivery.url) if delivery.url else "an erased URL")
+    return delivery.reason, place, delivery.attempts[-1].status if delivery.attempts else None
+
+
+def _place(delivery: DeliveryView) -> str | None:
+    return delivery.endpoint or (delivery.url or "").partition("://")[2]
+
+
+def _outcome(delivery: DeliveryView) -> str | None:
+    if not delivery.attempts:
+        return delivery.reason
+    said = wording.answer(delivery.attempts[-1])
+    return said if len(said) <= _ANSWER_CHARACTERS else f"{said[:_ANSWER_CHARACTERS]}..."

@@ -1,0 +1,116 @@
+"""Options that several commands share. Each group gives the API's fields."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any
+
+import typer
+
+from postdate.cli import reading
+from postdate.cli.commands import choices, flag
+from postdate.cli.exits import Code, Stop
+from postdate.cli.session import Session
+from postdate.model.delivery import Reason
+from postdate.model.durations import parse_duration
+from postdate.model.message import CallbackEvent
+from postdate.model.selection import Group
+
+_REQUEST, _RETRIES, _OUTCOME = "The request", "Timeout and retries", "Knowing what happened"
+
+
+def option(metavar: str, help_text: str, *names: str, panel: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help_text, rich_help_panel=panel)
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
+Timezone = Annotated[str | None, option("ZONE", "The IANA zone of times that have no offset.")]
+Endpoint = Annotated[str | None, option("NAME", "A named receiver, in place of a URL.", "--endpoint", "-e")]
+
+
+def given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def past_time(session: Session, text: str | None, flag: str) -> Any:
+    """A time, or a duration such as 2h, which counts back from now."""
+    if text and text.strip().lower() == "now":
+        return session.now
+    ago = re.fullmatch(r"(\d[\d.\s]*[a-z][a-z\d.\s]*?)(?:\s+ago)?", (text or "").strip(), re.IGNORECASE)
+    try:
+        return session.now - timedelta(milliseconds=parse_duration(ago[1])) if ago else text
+    except ValueError as error:
+        raise Stop(f"{flag}: {error}", Code.USAGE) from None
+
+
+@dataclass
+class When:
+    delay: Annotated[str | None, option("DURATION", "After this long: 90s, 1h30m, 3d.", "--delay", "--in")] = None
+    at: Annotated[str | None, option("TIME", "At this time: 2030-01-15T09:00:00Z.")] = None
+    timezone: Timezone = None
+
+    def fields(self) -> dict[str, Any]:
+        return given(vars(self))
+
+
+@dataclass
+class Filters:
+    state: Annotated[str | None, choices(Group, "Only those in this state")] = None
+    tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="Only those with this tag.")] = None
+    endpoint: Annotated[str | None, option("NAME", "Only those to this endpoint.", "--endpoint", "-e")] = None
+    reason: Annotated[str | None, choices(Reason, "Only those that ended for this reason")] = None
+
+    def fields(self) -> dict[str, Any]:
+        return given(vars(self))
+
+
+@dataclass
+class Attempts:
+    header: Annotated[
+        list[str] | None, option("TEXT", "'Name: value', or @FILE. Repeatable.", "--header", "-H", panel=_REQUEST)
+    ] = None
+    timeout: Annotated[str | None, option("DURATION", "The deadline for one attempt.", panel=_RETRIES)] = None
+    retry_delays: Annotated[list[str] | None, option("DURATIONS", "The waits: 5s,5m,2h.", panel=_RETRIES)] = None
+    max_attempts: Annotated[int | None, option("COUNT", "Give up after this many.", panel=_RETRIES)] = None
+    retry_on: Annotated[list[str] | None, option("STATUSES", "Also retry these: 404,409.", panel=_RETRIES)] = None
+    no_retry_unknown: Annotated[
+        bool, option("", "Never repeat a request that may have arrived.", "--no-retry-unknown", panel=_RETRIES)
+    ] = False
+
+    def fields(self) -> dict[str, Any]:
+        retry = {
+            "delays": reading.listed(self.retry_delays),
+            "max_attempts": self.max_attempts,
+            "on_status": reading.listed(self.retry_on),
+            "on_unknown": False if self.no_retry_unknown else None,
+        }
+        return given({"headers": reading.headers(self.header), "timeout": self.timeout, "retry": given(retry) or None})
+
+
+@dataclass
+class Content:
+    payload: Annotated[
+        str | None, option("JSON", "The JSON to send, @FILE, or @- for stdin.", "--payload", "-d", panel=_REQUEST)
+    ] = None
+    body: Annotated[str | None, option("TEXT", "Exact text, in place of JSON.", panel=_REQUEST)] = None
+    body_file: Annotated[str | None, option("FILE", "Exact bytes, in place of JSON.", panel=_REQUEST)] = None
+    method: Annotated[str | None, option("METHOD", "By default POST.", "--method", "-X", panel=_REQUEST)] = None
+    tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="A label, for listing and bulk actions.")] = (
+        None
+    )
+    precise: Annotated[bool, flag("--precise", help="Start as close to the time as can be.")] = False
+    expires_after: Annotated[str | None, option("DURATION", "Never send later than this.", panel=_RETRIES)] = None
+    receipt_timeout: Annotated[str | None, option("DURATION", "Wait for a receipt.", panel=_OUTCOME)] = None
+    check_url: Annotated[str | None, option("URL", "Ask here after an unknown outcome.", panel=_OUTCOME)] = None
+    callback_url: Annotated[str | None, option("URL", "Tell this URL how it ended.", panel=_OUTCOME)] = None
+    callback_on: Annotated[list[str] | None, choices(CallbackEvent, "Call back when", rich_help_panel=_OUTCOME)] = None
+
+    def fields(self) -> dict[str, Any]:
+        if sum(source is not None for source in (self.payload, self.body, self.body_file)) > 1:
+            raise Stop("Give one of --payload, --body and --body-file.", Code.USAGE)
+        fields = given({**vars(self), "precise": self.precise or None, "callback_on": reading.listed(self.callback_on)})
+        if self.payload is not None:
+            fields["payload"] = reading.json_value(self.payload, "--payload")
+        if self.body_file is not None:
+            fields["body"] = reading.file_bytes(fields.pop("body_file"), "--body-file")
+        return fields

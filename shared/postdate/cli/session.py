@@ -1,0 +1,100 @@
+"""What every command has: a server, a way to answer, and someone to ask."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+from typing import Annotated, TypeVar
+
+import typer
+
+from postdate.cli import output
+from postdate.cli.commands import flag
+from postdate.cli.exits import Code, Stop
+from postdate.cli.finding import find_server
+from postdate.client import Client, NotFound
+from postdate.client.settings import is_loopback
+
+ItemT = TypeVar("ItemT")
+Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask first.")]
+
+_RETRIES = 3  # Someone is waiting, and hears of a dead server within two seconds.
+_PANEL = "Server and output"
+
+
+@dataclass
+class Paging:
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="Show at most this many.")] = 50
+    all: Annotated[bool, flag("--all", help="Show every one.")] = False
+
+
+@dataclass
+class Session:
+    json: Annotated[bool, flag("--json", help="Answer in JSON.", rich_help_panel=_PANEL)] = False
+    stack: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use this deployed stack.", rich_help_panel=_PANEL)
+    ] = None
+    region: Annotated[str | None, typer.Option(help="The stack's AWS region.", rich_help_panel=_PANEL)] = None
+    profile: Annotated[str | None, typer.Option(help="The AWS profile for the stack.", rich_help_panel=_PANEL)] = None
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(*find_server(self.stack, self.region, self.profile), max_retries=_RETRIES)
+
+    @cached_property
+    def now(self) -> datetime:
+        """Local mode's clock may be far ahead of this machine's."""
+        if is_loopback(self.client.url):
+            with suppress(NotFound):
+                return self.client.clock()
+        return datetime.now(UTC)
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            self.client.close()
+
+    def answer(self, value: ItemT, show: Callable[[ItemT], object]) -> None:
+        if self.json:
+            output.print_json(value)
+        else:
+            show(value)
+
+    def report(self, value: object, *words: output.Cell) -> None:
+        self.answer(value, lambda _: output.say(*words))
+
+    def answer_list(
+        self, items: Iterator[ItemT], paging: Paging, show: Callable[[Sequence[ItemT]], object], if_none: str
+    ) -> None:
+        shown = list(items if paging.all else islice(items, paging.limit))
+        has_more = next(items, None) is not None
+        if self.json:
+            output.print_json({"items": shown, "more": has_more})
+        elif not shown:
+            output.hint(if_none)
+        else:
+            show(shown)
+            if has_more:
+                output.hint(f"These are the first {len(shown):,}; pass --limit or --all for more.")
+
+    def suggest(self, purpose: str, arguments: str) -> None:
+        """A command to paste, for the same server."""
+        given = {"--stack": self.stack, "--region": self.region, "--profile": self.profile}
+        server = "".join(f" {flag} {value}" for flag, value in given.items() if value)
+        if not self.json:
+            output.hint(f"{purpose}: postdate {arguments}{server}")
+
+    def confirm(self, deed: str, *, yes: bool) -> None:
+        if yes:
+            return
+        where = f"the stack {self.stack}" if self.stack else self.client.url
+        if not can_ask():
+            raise Stop(f"On {where}, this would {deed}. Pass --yes to go ahead.", Code.USAGE)
+        if not typer.confirm(output.plain(f"On {where}, {deed}?").plain, err=True):
+            raise Stop("Nothing was changed.", Code.FAILED)
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty()

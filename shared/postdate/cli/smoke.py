@@ -1,0 +1,131 @@
+"""`postdate smoke`: proves a running stack from the outside, with no receiver but its own /health."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from time import monotonic, sleep
+from typing import Annotated
+
+import typer
+
+from postdate.cli import output, wording
+from postdate.cli.commands import command
+from postdate.cli.exits import Code, Stop, exit_code, explanation
+from postdate.cli.options import option
+from postdate.cli.session import Session
+from postdate.cli.status import sweep_trouble
+from postdate.client import Client, DeliveryView, PostdateError
+from postdate.model.delivery import PENDING
+from postdate.model.durations import parse_duration
+
+app = typer.Typer()
+
+_TAG = "postdate-smoke"
+_DELAY_SECONDS = 2
+_POLL_SECONDS = 0.5
+
+
+@command(app, rich_help_panel="The stack")
+def smoke(
+    session: Session,
+    target: Annotated[str | None, option("URL", "What to GET. By default the stack's own /health.")] = None,
+    timeout: Annotated[str, option("DURATION", "How long to wait for the delivery and a sweep.")] = "90s",
+) -> None:
+    """Prove that a stack works: schedule a real delivery, and see it through."""
+    try:
+        seconds = parse_duration(timeout) / 1000
+    except ValueError as error:
+        raise Stop(f"--timeout: {error}", Code.USAGE) from None
+    trial = _Trial(session.client, target or f"{session.client.url}/health", monotonic() + seconds)
+    results: list[dict[str, object]] = []
+
+    def note(check: Callable[[], str], detail: str, *, ok: bool) -> None:
+        results.append({"name": check.__name__, "ok": ok, "detail": detail})
+        if not session.json:
+            output.say(output.state("ok" if ok else "failed"), " " * (4 * ok) + f" {check.__name__:<9}", detail)
+
+    failure = None
+    try:
+        for check in (trial.api, trial.key, trial.create, trial.cancel, trial.deliver, trial.sweep):
+            try:
+                note(check, check(), ok=True)
+            except PostdateError as error:
+                note(check, explanation(error), ok=False)
+                failure = exit_code(error)
+                break
+    finally:
+        trial.tidy_up()
+    verdict = f"{session.client.url} {'failed the smoke test' if failure else 'works'}."
+    session.report({"ok": not failure, "url": session.client.url, "checks": results}, verdict)
+    if failure:
+        raise typer.Exit(failure)
+
+
+class _Trial:
+    """Each check gives what it saw, or raises."""
+
+    def __init__(self, client: Client, target: str, deadline: float) -> None:
+        self._client, self._target, self._deadline = client, target, deadline
+        self._id = f"smoke_{secrets.token_hex(8)}"
+        self._unfinished: set[str] = set()
+
+    def api(self) -> str:
+        return f"Postdate {self._client.health().version} answers"
+
+    def key(self) -> str:
+        return f"accepted, with the scope {self._client.status().scope}"
+
+    def create(self) -> str:
+        first, repeat = self._send(self._id, _DELAY_SECONDS), self._send(self._id, _DELAY_SECONDS)
+        _require(repeat.due_at == first.due_at, "A repeated create made a second delivery.")
+        return f"{first.id} is due in {_DELAY_SECONDS}s, and a repeat made no second copy"
+
+    def cancel(self) -> str:
+        spare = self._send(f"{self._id}_spare", 3600).id
+        self._client.cancel(spare)
+        state = self._client.get(spare).state
+        _require(state == "cancelled", f"{spare} is {state} after a cancel.")
+        self._unfinished.remove(spare)
+        return f"{spare} was scheduled, then cancelled"
+
+    def deliver(self) -> str:
+        for _ in self._polls():
+            if (delivery := self._client.get(self._id)).state not in PENDING:
+                break
+        _require(bool(delivery.attempts), "No attempt was made in time; check the timer queue and its consumer's log.")
+        answer = wording.answer(delivery.attempts[-1])
+        _require(delivery.state == "delivered", f"It is {delivery.state}; the last attempt got: {answer}")
+        self._unfinished.remove(self._id)
+        late = (delivery.attempts[0].started_at - delivery.due_at).total_seconds()
+        _require(late >= 0, f"It was sent {wording.span(abs(late))} early.")
+        return f"sent {wording.span(late)} after its time, and answered {answer}"
+
+    def sweep(self) -> str:
+        for _ in self._polls():
+            if not (trouble := sweep_trouble(state := self._client.status())):
+                return f"last ran {wording.relative(state.sweeps[0].started_at, state.now)}"
+        raise Stop(f"{trouble} Check its schedule and its function's log.", Code.FAILED)
+
+    def tidy_up(self) -> None:
+        """A failed trial leaves nothing pending, and no dead letter."""
+        for unfinished in self._unfinished:
+            with suppress(PostdateError):
+                self._client.cancel(unfinished)
+
+    def _send(self, id: str, delay: int) -> DeliveryView:
+        self._unfinished.add(id)
+        # It would rather be cancelled than die, which would raise the dead-letter alarm.
+        return self._client.send(
+            self._target, id=id, method="GET", delay=delay, tag=_TAG, retry={"delays": [2, 5, 10, 30, 3600]}
+        )
+
+    def _polls(self) -> Iterator[None]:
+        yield
+        while monotonic() < self._deadline:
+            sleep(_POLL_SECONDS)
+            yield
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise Stop(otherwise, Code.FAILED)

@@ -1,0 +1,99 @@
+"""`postdate status` and `postdate clock`."""
+
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from postdate.cli import output, wording
+from postdate.cli.commands import command, flag
+from postdate.cli.exits import Code, Stop
+from postdate.cli.options import Timezone, option
+from postdate.cli.session import Session
+from postdate.client import NotFound, StatusView
+from postdate.model.limits import MAX_DEAD_LETTERS_COUNTED
+from postdate.model.times import format_datetime
+
+app = typer.Typer()
+
+_LONGEST_SWEEP_GAP = timedelta(minutes=3)  # It runs every minute.
+_LONGEST_OVERDUE_SECONDS = 300  # By then the sweep has had its turn to repair a lost timer.
+
+
+@command(app, rich_help_panel="The stack")
+def status(
+    session: Session,
+    check: Annotated[bool, flag("--check", help="Exit 1 if anything needs attention.")] = False,
+) -> None:
+    """Show what is overdue, the dead letters and the latest sweeps."""
+    state = session.client.status()
+    session.answer(state, lambda state: _show(session, state))
+    troubles = [
+        state.oldest_overdue_seconds > _LONGEST_OVERDUE_SECONDS and "Deliveries are overdue.",
+        state.dead_letters > 0 and "There are dead letters.",
+        sweep_trouble(state),
+    ]
+    if check and any(troubles):
+        raise Stop(" ".join(trouble for trouble in troubles if trouble), Code.FAILED)
+
+
+@command(app, rich_help_panel="Local mode")
+def clock(
+    session: Session,
+    by: Annotated[str | None, typer.Argument(metavar="[DURATION]", help="How far to push it, such as 3d.")] = None,
+    advance: Annotated[str | None, option("DURATION", "The same, as an option.")] = None,
+    to: Annotated[str | None, option("TIME", "Push it to this time.")] = None,
+    timezone: Timezone = None,
+    outage: Annotated[bool, flag("--outage", help="Run nothing on the way, then recover.")] = False,
+) -> None:
+    """Read local mode's clock, or push it forward and run all that falls due."""
+    moves = sum(move is not None for move in (by, advance, to))
+    if moves > 1 or (outage and not moves):
+        raise Stop("Say how far with one of DURATION and --to TIME.", Code.USAGE)
+    client, duration = session.client, advance if by is None else by
+    try:
+        now = client.advance_clock(duration, to=to, timezone=timezone, outage=outage) if moves else client.clock()
+    except NotFound:
+        raise Stop(f"{client.url} is not a local mode, so its clock is the real one.", Code.NOT_FOUND) from None
+    session.report({"now": format_datetime(now)}, wording.stamp(now))
+
+
+def sweep_trouble(state: StatusView) -> str | None:
+    if not state.sweeps:
+        return "No sweep has run."
+    latest = state.sweeps[0]
+    if state.now - latest.started_at > _LONGEST_SWEEP_GAP:
+        return f"The last sweep was {wording.relative(latest.started_at, state.now)}."
+    return "The last sweep failed." if latest.status == "failed" else None
+
+
+def _show(session: Session, state: StatusView) -> None:
+    overdue, dead, trouble = state.oldest_overdue_seconds, state.dead_letters, sweep_trouble(state)
+    dead_count = f"{dead:,}{' or more' * (dead >= MAX_DEAD_LETTERS_COUNTED)}"
+    output.details(
+        {
+            "Server": session.client.url,
+            "Key": state.scope,
+            "Time": wording.stamp(state.now),
+            "Overdue": output.plain(f"by {wording.span(overdue)}", "yellow") if overdue else "nothing",
+            "Dead letters": output.plain(dead_count, "red") if dead else "none",
+            "Sweep": output.plain(trouble, "red") if trouble else output.state("ok"),
+        }
+    )
+    if state.sweeps:
+        output.say()
+        output.table(
+            ("sweep", "status", "took", "armed", "repaired"),
+            (
+                [
+                    wording.relative(sweep.started_at, state.now),
+                    output.state(sweep.status),
+                    wording.span(sweep.duration_ms / 1000),
+                    sweep.armed,
+                    sweep.repaired,
+                ]
+                for sweep in state.sweeps
+            ),
+        )
+    if dead:
+        session.suggest("See why", "list --state dead")

@@ -1,0 +1,98 @@
+"""Times, counts and settings as people say them."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from postdate.model import jsontext
+from postdate.model.wire.views import AttemptView, MessageView, RetryView
+
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+_BODY_CHARACTERS = 2000
+
+
+def span(seconds: float) -> str:
+    """In its two largest units."""
+    if seconds < 1:
+        return f"{round(seconds * 1000)}ms" if seconds else "0s"
+    place = next(place for place, (_, size) in enumerate(_UNITS) if round(seconds) >= size)
+    step = _UNITS[min(place + 1, len(_UNITS) - 1)][1]
+    left, parts = round(seconds / step) * step, []
+    for unit, size in _UNITS:
+        count, left = divmod(left, size)
+        if count:
+            parts.append(f"{count}{unit}")
+    return " ".join(parts)
+
+
+def setting(seconds: float | None) -> str | None:
+    return None if seconds is None else span(seconds)
+
+
+def relative(time: datetime | None, now: datetime) -> str | None:
+    if time is None:
+        return None
+    ahead = (time - now).total_seconds()
+    return "now" if abs(ahead) < 1 else f"in {span(ahead)}" if ahead > 0 else f"{span(-ahead)} ago"
+
+
+def stamp(time: datetime) -> str:
+    return time.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%SZ")
+
+
+def moment(time: datetime | None, now: datetime) -> str | None:
+    return None if time is None else f"{stamp(time)} ({relative(time, now)})"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def deliveries(count: int) -> str:
+    return counted(count, "delivery", "deliveries")
+
+
+def destination(message: MessageView) -> str | None:
+    return f"endpoint {message.endpoint}" if message.endpoint else message.url
+
+
+def answer(attempt: AttemptView) -> str:
+    """What came back, on one line."""
+    parts = (attempt.status, attempt.error, attempt.response, attempt.receipt and f"receipt: {attempt.receipt}")
+    return " ".join(" ".join(str(part) for part in parts if part).split()) or attempt.outcome
+
+
+def retry(policy: RetryView) -> str:
+    parts = (
+        policy.max_attempts and f"at most {counted(policy.max_attempts, 'attempt')}",
+        policy.delays and policy.max_attempts != 1 and f"after {', '.join(map(span, policy.delays))}",
+        policy.on_status and f"also on {', '.join(map(str, policy.on_status))}",
+        policy.on_unknown is False and "not after an unknown outcome",
+    )
+    return "; ".join(str(part) for part in parts if part)
+
+
+def header_names(headers: Mapping[str, str]) -> str:
+    return ", ".join(headers)
+
+
+def message(sent: MessageView) -> dict[str, str | None]:
+    """What deliveries and schedules have in common."""
+    return {
+        "To": destination(sent) and f"{sent.method} {destination(sent)}",
+        "Tag": sent.tag,
+        "Headers": header_names(sent.headers),
+        "Body": _body(sent),
+        "Timeout": setting(sent.timeout),
+        "Retry": retry(sent.retry),
+        "Receipt": f"within {span(sent.receipt_timeout)}" if sent.receipt_timeout else None,
+        "Check": sent.check_url,
+        "Callback": sent.callback_url and f"{sent.callback_url} when {' or '.join(sent.callback_on)}",
+    }
+
+
+def _body(sent: MessageView) -> str | None:
+    if "payload" in sent.model_fields_set:
+        text = jsontext.dumps(sent.payload).decode()
+    else:
+        text = sent.body or (f"(base64) {sent.body_base64}" if sent.body_base64 else "")
+    return text if len(text) <= _BODY_CHARACTERS else f"{text[:_BODY_CHARACTERS]}... (--json has it all)"

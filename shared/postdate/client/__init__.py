@@ -1,0 +1,61 @@
+"""The Python client. `postdate` gives the same names, and loads them on first use."""
+
+from postdate.client.clients import AsyncClient, Client
+from postdate.client.errors import (
+    ApiError,
+    BulkError,
+    Conflict,
+    Forbidden,
+    InvalidArgument,
+    InvalidRequest,
+    InvalidSignature,
+    NotConfigured,
+    NotFound,
+    PostdateError,
+    Unauthorized,
+    Unavailable,
+    Unreachable,
+)
+from postdate.client.options import NewDelivery, Retry
+from postdate.client.receipts import AsyncReceipt, Receipt
+from postdate.client.verifying import Webhook, verify
+from postdate.model.wire.views import (
+    AttemptView,
+    DeliveryView,
+    EndpointView,
+    KeyView,
+    RunView,
+    ScheduleView,
+    StatusView,
+)
+
+__all__ = [
+    "ApiError",
+    "AsyncClient",
+    "AsyncReceipt",
+    "AttemptView",
+    "BulkError",
+    "Client",
+    "Conflict",
+    "DeliveryView",
+    "EndpointView",
+    "Forbidden",
+    "InvalidArgument",
+    "InvalidRequest",
+    "InvalidSignature",
+    "KeyView",
+    "NewDelivery",
+    "NotConfigured",
+    "NotFound",
+    "PostdateError",
+    "Receipt",
+    "Retry",
+    "RunView",
+    "ScheduleView",
+    "StatusView",
+    "Unauthorized",
+    "Unavailable",
+    "Unreachable",
+    "Webhook",
+    "verify",
+]

@@ -1,0 +1,124 @@
+"""From Python values to the JSON of a request."""
+
+import base64
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic_core import to_jsonable_python
+
+from postdate.client.errors import InvalidArgument
+from postdate.client.options import NO_PAYLOAD, Time, Zone
+from postdate.model import jsontext
+from postdate.model.errors import Problem, quoted
+from postdate.model.names import check_name
+from postdate.model.times import format_time, parse_time, parse_zone
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    wire: dict[str, object] = {}
+    for name, value in fields.items():
+        if value is NO_PAYLOAD or (value is None and name != "payload"):
+            continue
+        try:
+            if name == "payload":
+                wire[name] = _data(value)
+            elif name == "body" and isinstance(value, bytes | bytearray | memoryview):
+                wire["body_base64"] = base64.b64encode(value).decode()
+            else:
+                wire[name] = _setting(value, fields.get("timezone"))
+        except ValueError as error:
+            raise InvalidArgument(f"{name}: {error}") from None
+        except RecursionError:
+            raise InvalidArgument(f"{name}: contains itself, or is nested too deep; flatten it") from None
+    try:
+        return jsontext.dumps(wire)
+    except Problem as problem:
+        raise InvalidArgument(problem.detail) from None
+
+
+def path(template: str, **names: str) -> str:
+    """Each name is checked, because an empty one or one with a slash would reach another route."""
+    checked = {}
+    for field, name in names.items():
+        try:
+            checked[field] = check_name("" if name is None else str(name).strip())
+        except ValueError as error:
+            raise InvalidArgument(f"{field}: {error}") from None
+    return template.format(**checked)
+
+
+def time_text(field: str, value: Time, zone: Zone | None) -> Time:
+    """For a route that has no `timezone` field: the time with its zone applied."""
+    if zone is None:
+        return value
+    try:
+        given = _time(value, zone) if isinstance(value, datetime) else value
+        return format_time(parse_time(given, parse_zone(str(zone)), field=field))
+    except ValueError as error:
+        raise InvalidArgument(f"timezone: {error}") from None
+    except Problem as problem:
+        raise InvalidArgument(problem.detail) from None
+
+
+def _setting(value: object, zone: object) -> object:
+    match value:
+        case datetime():
+            return _time(value, zone)
+        case timedelta():
+            return value.total_seconds()
+        case ZoneInfo():
+            return value.key
+        case Mapping():
+            return {_key(key): _setting(item, zone) for key, item in value.items()}
+        case list() | tuple():
+            return [_setting(item, zone) for item in value]
+    return _data(value)
+
+
+def _time(moment: datetime, zone: object) -> str:
+    if moment.utcoffset() is None:
+        if zone is None:
+            raise ValueError(
+                f"{moment.isoformat()} has no time zone; use an aware datetime, such as datetime.now(UTC),"
+                " or pass timezone="
+            )
+        moment = moment.replace(tzinfo=ZoneInfo(parse_zone(str(zone))))
+    return moment.astimezone(UTC).isoformat()
+
+
+def _data(value: object) -> object:
+    match value:
+        case None | bool() | str() | jsontext.Number():
+            return value
+        case int():
+            return jsontext.Number(str(Decimal(value)))  # An int's own text is limited to 4,300 digits.
+        case float() | Decimal():
+            if not Decimal(value).is_finite():
+                raise ValueError(f"{value} is not a JSON number; send None or a string")
+            return jsontext.Number(str(value)) if isinstance(value, Decimal) else value
+        case Mapping():
+            members = {_key(key): _data(item) for key, item in value.items()}
+            if len(members) < len(value):
+                raise ValueError("has two keys that are the same in JSON, such as 1 and '1'; keep one of them")
+            return members
+        case list() | tuple():
+            return [_data(item) for item in value]
+        case bytes() | bytearray() | memoryview():
+            raise ValueError("bytes are not JSON; to send exact bytes, pass body=")
+        case set() | frozenset():
+            raise ValueError("a set has no order, so a repeat would not match; pass a sorted list")
+    return _data(to_jsonable_python(value, fallback=_refuse))
+
+
+def _key(key: object) -> str:
+    plain = key if isinstance(key, str) else to_jsonable_python(key, fallback=_refuse)
+    if isinstance(plain, bool) or not isinstance(plain, str | int):
+        raise ValueError(f"the key {quoted(key)} is not a string or a whole number")
+    return plain if isinstance(plain, str) else str(plain)
+
+
+def _refuse(value: object) -> object:
+    raise ValueError(f"a {type(value).__name__} has no JSON form; convert it first")

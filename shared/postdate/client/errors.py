@@ -1,0 +1,101 @@
+"""What the client raises. Every error has a `code` for programs and a message for people."""
+
+from postdate.model.wire.views import BulkItemView, ProblemView
+
+
+class PostdateError(Exception):
+    code: str
+    idempotency_key: str | None = None
+    """Of the call that failed. Calling again with it finishes that work and cannot do it twice."""
+
+
+class NotConfigured(PostdateError):
+    """The URL, the key or a signing secret is missing or cannot be right."""
+
+    code = "not_configured"
+
+
+class InvalidArgument(PostdateError, ValueError):
+    """Refused before anything was sent."""
+
+    code = "invalid_argument"
+
+
+class InvalidSignature(PostdateError):
+    """The request did not come from Postdate as it is. Answer 401."""
+
+    code = "invalid_signature"
+
+
+class Unreachable(PostdateError):
+    """No answer came, or none that Postdate would give."""
+
+    code = "unreachable"
+
+
+class ApiError(PostdateError):
+    """The server refused."""
+
+    def __init__(self, problem: ProblemView) -> None:
+        super().__init__(problem)  # So that it survives pickling, on its way out of a worker process.
+        self.status, self.code, self.detail, self.field = problem.status, problem.code, problem.detail, problem.field
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InvalidRequest(ApiError):
+    """400, 413 or 422."""
+
+
+class Unauthorized(ApiError):
+    """401."""
+
+
+class Forbidden(ApiError):
+    """403."""
+
+
+class NotFound(ApiError):
+    """404."""
+
+
+class Conflict(ApiError):
+    """409."""
+
+
+class Unavailable(ApiError):
+    """429 or 5xx, after any retries."""
+
+
+class BulkError(PostdateError):
+    """Some of a bulk create was refused. The rest is scheduled."""
+
+    code = "bulk_failed"
+
+    def __init__(self, results: list[BulkItemView]) -> None:
+        super().__init__(results)
+        self.results = results
+        """One for each input, in order."""
+        self.failures = {place: refusal(item.error) for place, item in enumerate(results) if item.error}
+        """By position in the input."""
+
+    def __str__(self) -> str:
+        place, first = next(iter(self.failures.items()))
+        return f"{len(self.failures)} of {len(self.results)} deliveries were refused; at index {place}, {first}"
+
+
+_BY_STATUS: dict[int, type[ApiError]] = {
+    400: InvalidRequest,
+    401: Unauthorized,
+    403: Forbidden,
+    404: NotFound,
+    409: Conflict,
+    413: InvalidRequest,
+    422: InvalidRequest,
+    429: Unavailable,
+}
+
+
+def refusal(problem: ProblemView) -> ApiError:
+    return _BY_STATUS.get(problem.status, Unavailable if problem.status >= 500 else ApiError)(problem)

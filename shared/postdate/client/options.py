@@ -1,0 +1,119 @@
+"""The keyword arguments of the client's calls. They are the API's fields, and None means absent."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from enum import Enum
+from typing import Final, TypedDict
+from zoneinfo import ZoneInfo
+
+from postdate.model.delivery import Reason
+from postdate.model.message import CallbackEvent, Method
+from postdate.model.schedule import CatchUp, Overlap
+from postdate.model.selection import Group
+
+Duration = timedelta | float | str
+Time = datetime | float | str
+Zone = ZoneInfo | str
+
+
+class _Absent(Enum):
+    NO_PAYLOAD = "no payload"
+
+
+NO_PAYLOAD: Final = _Absent.NO_PAYLOAD
+"""None is a payload: it is sent as `null`."""
+
+
+class Retry(TypedDict, total=False):
+    delays: Sequence[Duration] | None
+    max_attempts: int | None
+    on_status: Sequence[int] | None
+    on_unknown: bool | None
+
+
+class _DebounceKey(TypedDict):
+    key: str
+
+
+class Debounce(_DebounceKey, total=False):
+    max_wait: Duration | None
+
+
+class RateLimit(TypedDict):
+    count: int
+    per: Duration
+
+
+class AttemptOptions(TypedDict, total=False):
+    headers: Mapping[str, str] | None
+    timeout: Duration | None
+    retry: Retry | None
+
+
+class ContentOptions(AttemptOptions, total=False):
+    body: str | bytes | None
+    method: Method | None
+    expires_after: Duration | None
+    tag: str | None
+    precise: bool | None
+    receipt_timeout: Duration | None
+    callback_url: str | None
+    callback_on: Sequence[CallbackEvent] | None
+
+
+class _Addressed(TypedDict, total=False):
+    endpoint: str | None
+    check_url: str | None
+
+
+class When(TypedDict, total=False):
+    at: Time | None
+    delay: Duration | None
+    timezone: Zone | None
+
+
+class EventOptions(When, ContentOptions, total=False):
+    id: str | None
+    expires_at: Time | None
+    debounce: Debounce | None
+
+
+class SendOptions(EventOptions, _Addressed):
+    pass
+
+
+class NewDelivery(SendOptions, total=False):
+    """One item of `send_many`."""
+
+    url: str | None
+    payload: object
+
+
+class ScheduleOptions(ContentOptions, _Addressed, total=False):
+    cron: str | None
+    every: Duration | None
+    timezone: Zone | None
+    catch_up: CatchUp | None
+    overlap: Overlap | None
+    stale_after: Duration | None
+
+
+class EndpointOptions(AttemptOptions, total=False):
+    topics: Sequence[str] | None
+    rate_limit: RateLimit | None
+    max_concurrency: int | None
+
+
+class Filters(TypedDict, total=False):
+    state: Group | None
+    tag: str | None
+    endpoint: str | None
+    reason: Reason | None
+
+
+class Selector(Filters, total=False):
+    ids: Iterable[str] | None
+    since: Time | None
+    until: Time | None
+    timezone: Zone | None
+    all: bool | None

@@ -1,0 +1,128 @@
+"""For receivers: checking that a request came from Postdate, and reading what it says."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+import standardwebhooks
+
+from postdate.client.errors import InvalidSignature, NotConfigured
+from postdate.client.receipts import RECEIPT_URL
+from postdate.client.settings import from_environment
+
+SECRET_VARIABLE = "POSTDATE_SIGNING_SECRET"
+_RUN_FIELDS = ("schedule", "run", "window", "cursor")
+_SIGNED_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
+
+
+class Headers(Protocol):
+    """A dict, a framework's headers, or a WSGI environ."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Webhook:
+    """The signature covers `id` and `body`, and so a run's fields when the body is the usual JSON."""
+
+    id: str
+    """The same on every attempt and replay: deduplicate on it."""
+    body: bytes = field(repr=False)
+    attempt: int | None
+    max_attempts: int | None
+    due_at: datetime | None
+    schedule: str | None
+    run: str | None
+    window: datetime | None
+    cursor: str | None
+    receipt_url: str | None = field(repr=False)
+
+    def json(self, **options: Any) -> Any:
+        """The body as JSON. Takes the options of `json.loads`, such as parse_float=Decimal."""
+        return json.loads(self.body, **options)
+
+
+def verify(body: bytes | str, headers: Headers, secret: str | Sequence[str] | None = None) -> Webhook:
+    """Raises InvalidSignature unless the raw body was signed, in the last five minutes, with `secret` or one of them.
+
+    `secret` defaults to POSTDATE_SIGNING_SECRET.
+    """
+    if not isinstance(body, bytes | bytearray | memoryview | str):
+        raise TypeError("Pass the request's raw bytes: parsed JSON is not what was signed.")
+    raw = body.encode(errors="surrogatepass") if isinstance(body, str) else bytes(body)
+    named = {_name(name): _text(value) for name, value in headers.items() if isinstance(value, str | bytes)}
+    _check_signature(raw, named, _verifiers(secret))
+    run = _signed_run(raw) or {name: named.get(f"postdate-{name}") for name in _RUN_FIELDS}
+    receipt = RECEIPT_URL.fullmatch(named.get("postdate-receipt-url", ""))
+    return Webhook(
+        id=named["webhook-id"],
+        body=raw,
+        attempt=_number(named.get("postdate-attempt")),
+        max_attempts=_number(named.get("postdate-max-attempts")),
+        due_at=_time(named.get("postdate-due-at")),
+        schedule=run["schedule"],
+        run=run["run"],
+        window=_time(run["window"]),
+        cursor=run["cursor"],
+        receipt_url=receipt[0] if receipt and receipt["id"] == named["webhook-id"] else None,
+    )
+
+
+def _verifiers(secret: str | Sequence[str] | None) -> list[standardwebhooks.Webhook]:
+    given = from_environment(SECRET_VARIABLE) if secret is None else secret
+    texts = given.split() if isinstance(given, str) else [str(text).strip() for text in given]
+    if not texts:
+        raise NotConfigured(f"Pass the signing secret, or set {SECRET_VARIABLE}. `postdate secret` prints it.")
+    # This is the receiver's own fault, so it must not pass for a forgery: a 401 would end the delivery.
+    if not all(re.fullmatch(r"whsec_[A-Za-z0-9+/]{43}=?", text) for text in texts):
+        raise NotConfigured(
+            "That is not a whole signing secret, which starts with whsec_. `postdate secret` prints it."
+        )
+    return [standardwebhooks.Webhook(text) for text in texts]
+
+
+def _check_signature(raw: bytes, named: dict[str, str], verifiers: list[standardwebhooks.Webhook]) -> None:
+    for name in _SIGNED_HEADERS:
+        if not named.get(name) or not named[name].isascii():
+            raise InvalidSignature(f"The {name} header is missing or malformed.")
+    for verifier in verifiers:
+        try:
+            verifier.verify(raw, named, json_parse=False)
+            return
+        except standardwebhooks.WebhookVerificationError as error:
+            cause = str(error)
+    raise InvalidSignature(f"{cause}. Check the secret, this machine's clock, and that the body is the raw bytes.")
+
+
+def _signed_run(raw: bytes) -> dict[str, str | None] | None:
+    """A schedule's body repeats what its headers say, and unlike them it cannot have been changed."""
+    if raw.startswith(b'{"schedule":'):
+        with suppress(ValueError, RecursionError):
+            body = json.loads(raw, parse_int=float)
+            if set(body) == {*_RUN_FIELDS, "payload"} and all(isinstance(body[n], str | None) for n in _RUN_FIELDS):
+                return {name: body[name] for name in _RUN_FIELDS}
+    return None
+
+
+def _name(name: str | bytes) -> str:
+    text = _text(name)
+    return (text[5:].replace("_", "-") if text.startswith("HTTP_") else text).lower()
+
+
+def _text(value: str | bytes) -> str:
+    return (value.decode("latin-1") if isinstance(value, bytes) else value).strip()
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and re.fullmatch(r"[0-9]{1,9}", text) else None
+
+
+def _time(text: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
