@@ -2,6 +2,10 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Postdate. POST this payload to this URL at this time.
 
+Metadata:
+  # The linter splits the empty defaults in VpcConfig, though its condition leaves them out.
+  cfn-lint: { config: { ignore_checks: [W1033] } }
+
 Parameters:
   AlarmEmail:
     Type: String
@@ -216,10 +220,7 @@ Resources:
 
   DeliverFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: makefile
-      # The linter splits the empty defaults of VpcConfig, which its condition leaves out.
-      cfn-lint: { config: { ignore_checks: [W1033] } }
+    Metadata: { BuildMethod: makefile }
     Properties:
       Handler: postdate_deliver.handler.handler
       Role: !GetAtt DeliverRole.Arn

@@ -1,0 +1,141 @@
+"""An alarm on a metric that nobody emits stays green for ever."""
+
+import json
+import re
+from typing import NamedTuple, get_args
+
+import pytest
+
+from postdate.adapters.telemetry import NAMESPACE, Count, Measure
+from postdate.local.template import resources
+from postdate.model import limits
+from tests.support.receiver import DROP, Say
+from tests.template.translated import ROOT
+
+ALARMS = resources("AWS::CloudWatch::Alarm")
+OPERATIONS = ROOT / "docs/operations.md"
+
+# From each service's own list: the metrics, and the dimension whose value each of these references gives.
+EMITTED_BY_AWS = {
+    "AWS/SQS": (
+        {"ApproximateAgeOfOldestMessage", "ApproximateNumberOfMessagesVisible", "ApproximateNumberOfMessagesDelayed"},
+        [{"QueueName": f"{name}.QueueName"} for name in resources("AWS::SQS::Queue")],
+    ),
+    "AWS/ApiGateway": (
+        {"4xx", "5xx", "Count", "Latency"},
+        [{"ApiId": name} for name in resources("AWS::Serverless::HttpApi")],
+    ),
+    "AWS/Lambda": (
+        {"Invocations", "Errors", "Throttles"},
+        [{"FunctionName": name} for name in resources("AWS::Serverless::Function")],
+    ),
+}
+
+
+class Metric(NamedTuple):
+    namespace: str
+    name: str
+    dimensions: dict
+    """Each value is what the template refers to."""
+
+
+def watched_by(alarm):
+    metrics = [query["MetricStat"]["Metric"] for query in alarm.get("Metrics", []) if "MetricStat" in query] or [alarm]
+    return [
+        Metric(m["Namespace"], m["MetricName"], {d["Name"]: next(iter(d["Value"].values())) for d in m["Dimensions"]})
+        for m in metrics
+    ]
+
+
+def widgets():
+    body = resources("AWS::CloudWatch::Dashboard")["Dashboard"]["DashboardBody"]["Fn::Sub"]
+    return [widget["properties"] for widget in json.loads(re.sub(r"\$\{(.+?)\}", r"\1", body))["widgets"]]
+
+
+def charted():
+    rows = [row for widget in widgets() for row in widget.get("metrics", [])]
+    return [Metric(namespace, name, {dimension: value}) for namespace, name, dimension, value, *_ in rows]
+
+
+def watched():
+    return [metric for alarm in ALARMS.values() for metric in watched_by(alarm)]
+
+
+def have_every_kind_of_trouble(rig):
+    rig.once("SendMessage", answer=(400, "AccessDenied"))
+    rig.create(url=rig.receiver(503, DROP, 400).url, retry={"delays": [1, 1]})
+    rig.create(url=rig.receiver().url, delay=1)
+    rig.queue.duplicate()
+    rig.advance("4m")
+
+    growing = rig.receiver(*(Say(headers={"Postdate-Remaining": left}) for left in (1, 2)), 400)
+    rig.ok("PUT", "/v1/schedules/growing", {"url": growing.url, "every": "1h", "catch_up": "none"})
+    rig.ok("PUT", "/v1/schedules/stuck", {"url": rig.receiver(503).url, "every": "1w", "stale_after": "2m"})
+    for name in ("stuck", "growing", "growing", "growing"):
+        rig.ok("POST", f"/v1/schedules/{name}/trigger")
+        rig.advance("1m")
+    rig.outage("150m")
+
+
+def test_the_code_emits_each_of_our_metrics_that_an_alarm_watches(quick_rig):
+    have_every_kind_of_trouble(quick_rig)
+    references = {quick_rig.app.settings.stack_name: "AWS::StackName"}
+    emitted = [
+        Metric(group["Namespace"], metric["Name"], {name: references.get(line[name]) for name in dimensions})
+        for line in quick_rig.metrics
+        for group in line["_aws"]["CloudWatchMetrics"]
+        for dimensions in group["Dimensions"]
+        for metric in group["Metrics"]
+    ]
+    assert [metric for metric in watched() if metric.namespace not in EMITTED_BY_AWS and metric not in emitted] == []
+
+
+def test_aws_emits_each_of_its_metrics_that_is_watched_or_charted():
+    for metric in watched() + charted():
+        if metric.namespace != NAMESPACE:
+            names, dimensions = EMITTED_BY_AWS[metric.namespace]
+            assert metric.name in names
+            assert metric.dimensions in dimensions, metric
+
+
+def test_the_dashboard_and_the_manual_have_all_of_our_metrics():
+    ours = sorted(get_args(Count) + get_args(Measure))
+    on_dashboard = [metric for metric in charted() if metric.namespace == NAMESPACE]
+    assert sorted({metric.name for metric in on_dashboard}) == ours
+    assert all(metric.dimensions == {"service": "AWS::StackName"} for metric in on_dashboard)
+    assert [name for name in ours if f"`{name}`" not in OPERATIONS.read_text()] == []
+
+
+def test_the_dashboard_shows_every_alarm():
+    assert sorted(arn for widget in widgets() for arn in widget.get("alarms", [])) == sorted(f"{n}.Arn" for n in ALARMS)
+
+
+@pytest.mark.parametrize("alarm", ALARMS.values(), ids=ALARMS)
+def test_an_alarm_notifies_and_names_its_runbook_entry(alarm):
+    entry = alarm["AlarmName"]["Fn::Sub"].removeprefix("${AWS::StackName}-")
+    assert alarm["AlarmActions"] == [{"Ref": "AlarmTopic"}]
+    assert alarm["AlarmDescription"].endswith(f"docs/operations.md#{entry}")
+    assert f"\n### {entry}\n" in OPERATIONS.read_text()
+
+
+def test_silence_is_trouble_only_for_the_sweep():
+    treatments = {name: alarm["TreatMissingData"] for name, alarm in ALARMS.items()}
+    assert treatments == {**dict.fromkeys(ALARMS, "notBreaching"), "SweepStoppedAlarm": "breaching"}
+
+
+def test_ordinary_waits_raise_no_alarm():
+    assert ALARMS["QueueAgeAlarm"]["Threshold"] > limits.MAX_QUEUE_DELAY_SECONDS
+    assert ALARMS["OverdueAlarm"]["Threshold"] * 1000 > limits.GRACE_MS + limits.MINUTE_MS
+    assert ALARMS["StaleRunAlarm"]["Period"] * 1000 > limits.RUN_CHECK_MS
+
+
+def test_the_topic_is_one_that_cloudwatch_can_publish_to():
+    assert "KmsMasterKeyId" not in resources("AWS::SNS::Topic")["AlarmTopic"]
+
+
+def test_an_idle_stack_emits_two_billed_metrics_and_the_dashboard_fits_the_free_size(quick_rig):
+    quick_rig.stack.sweep()
+    (line,) = quick_rig.metrics
+    assert {m["Name"] for m in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]} == {"Sweeps", "OldestOverdueSeconds"}
+    assert len(watched()) <= 16  # Each is billed by the month.
+    assert len(charted()) <= 50

@@ -1,0 +1,126 @@
+"""What only AWS would otherwise find wrong with the template."""
+
+import json
+import tomllib
+
+import pytest
+from cfnlint.api import lint
+
+from postdate.local.template import template
+from postdate.model import limits
+from tests.template.translated import ROOT, made, translated
+
+# The property that gives each type a name which must be unique in its region. Without it, CloudFormation makes one up.
+NAMED_BY = {
+    "AWS::ApiGatewayV2::Api": None,
+    "AWS::ApiGatewayV2::Stage": None,
+    "AWS::CloudWatch::Alarm": "AlarmName",
+    "AWS::CloudWatch::Dashboard": "DashboardName",
+    "AWS::DynamoDB::Table": "TableName",
+    "AWS::IAM::Role": "RoleName",
+    "AWS::Lambda::EventInvokeConfig": None,
+    "AWS::Lambda::EventSourceMapping": None,
+    "AWS::Lambda::Function": "FunctionName",
+    "AWS::Lambda::Permission": None,
+    "AWS::Logs::LogGroup": "LogGroupName",
+    "AWS::SNS::Subscription": None,
+    "AWS::SNS::Topic": "TopicName",
+    "AWS::SQS::Queue": "QueueName",
+    "AWS::Scheduler::Schedule": "Name",
+    "AWS::SecretsManager::Secret": "Name",
+}
+
+
+def function(name):
+    return made("AWS::Lambda::Function")[name]
+
+
+def only(kind):
+    (properties,) = made(kind).values()
+    return properties
+
+
+def test_the_translated_template_passes_cfn_lint():
+    assert lint(json.dumps(translated())) == []
+
+
+def test_each_timeout_outlasts_the_one_inside_it():
+    attempt = limits.MAX_TIMEOUT_MS + limits.RECORDING_MS
+    invocation = function("DeliverFunction")["Timeout"] * 1000
+    visibility = made("AWS::SQS::Queue")["TimerQueue"]["VisibilityTimeout"] * 1000
+    assert attempt < invocation < limits.LEASE_MS < visibility < limits.GRACE_MS
+
+
+def test_the_api_ends_before_the_gateway_gives_up_and_a_sweep_before_the_next():
+    assert function("ApiFunction")["Timeout"] < 30
+    assert only("AWS::Scheduler::Schedule")["ScheduleExpression"] == "rate(1 minute)"
+    assert function("SweepFunction")["Timeout"] < 60
+
+
+def test_sweeps_do_not_pile_up_behind_a_failure():
+    limit = {"MaximumRetryAttempts": 0, "MaximumEventAgeInSeconds": 60}
+    assert only("AWS::Scheduler::Schedule")["Target"]["RetryPolicy"] == limit
+    assert only("AWS::Lambda::EventInvokeConfig").items() >= limit.items()
+
+
+def test_a_timer_may_queue_itself_again():
+    assert function("DeliverFunction")["RecursiveLoop"] == "Allow"
+
+
+def test_the_consumer_takes_small_batches_at_once_and_reports_failures():
+    mapping = only("AWS::Lambda::EventSourceMapping")
+    assert mapping["FunctionResponseTypes"] == ["ReportBatchItemFailures"]
+    assert mapping["BatchSize"] <= 10
+    assert mapping["MaximumBatchingWindowInSeconds"] == 0
+    assert mapping["ScalingConfig"] == {"MaximumConcurrency": {"Ref": "MaxConcurrency"}}
+
+
+def test_no_concurrency_is_reserved_since_a_new_account_has_none_to_spare():
+    assert [name for name, f in made("AWS::Lambda::Function").items() if "ReservedConcurrentExecutions" in f] == []
+
+
+def test_a_failed_timer_is_kept_longer_than_it_can_have_waited():
+    queues = made("AWS::SQS::Queue")
+    assert queues["TimerQueue"]["RedrivePolicy"]["maxReceiveCount"] >= 5
+    assert queues["TimerDeadLetterQueue"]["MessageRetentionPeriod"] > queues["TimerQueue"]["MessageRetentionPeriod"]
+
+
+def test_the_api_is_throttled_and_its_paths_have_no_prefix_and_no_log():
+    stage = only("AWS::ApiGatewayV2::Stage")
+    assert stage["StageName"] == "$default"
+    assert set(stage["DefaultRouteSettings"]) == {"ThrottlingRateLimit", "ThrottlingBurstLimit"}
+    assert "AccessLogSettings" not in stage
+
+
+def test_every_path_reaches_the_api_function_as_a_version_2_event():
+    paths = only("AWS::ApiGatewayV2::Api")["Body"]["paths"]
+    integration = paths["$default"]["x-amazon-apigateway-any-method"]["x-amazon-apigateway-integration"]
+    assert integration["payloadFormatVersion"] == "2.0"
+    assert "${ApiFunction.Arn}" in json.dumps(integration["uri"])
+
+
+@pytest.mark.parametrize("name", ["Table", "MasterSecret"])
+def test_what_cannot_be_made_again_outlives_the_stack(name):
+    resource = translated()["Resources"][name]
+    assert (resource["DeletionPolicy"], resource["UpdateReplacePolicy"]) == ("RetainExceptOnCreate", "Retain")
+
+
+def test_each_function_logs_to_a_group_of_its_own_that_expires():
+    groups = [f["LoggingConfig"]["LogGroup"]["Ref"] for f in made("AWS::Lambda::Function").values()]
+    assert sorted(groups) == sorted(made("AWS::Logs::LogGroup"))
+    assert all("RetentionInDays" in group for group in made("AWS::Logs::LogGroup").values())
+
+
+def test_two_stacks_can_share_a_region():
+    for logical_id, resource in translated()["Resources"].items():
+        name = resource.get("Properties", {}).get(NAMED_BY[resource["Type"]])
+        assert name is None or "${AWS::StackName}" in json.dumps(name), logical_id
+    assert [name for name, output in translated()["Outputs"].items() if "Export" in output] == []
+
+
+def test_dev_and_prod_are_separate_stacks_with_parameters_that_exist():
+    config = tomllib.loads((ROOT / "samconfig.toml").read_text())
+    assert config["dev"]["global"]["parameters"]["stack_name"] != config["prod"]["global"]["parameters"]["stack_name"]
+    for environment in ("dev", "prod"):
+        for override in config[environment]["deploy"]["parameters"].get("parameter_overrides", []):
+            assert override.partition("=")[0] in template()["Parameters"]
