@@ -3,10 +3,12 @@
 import json
 from functools import cache
 
-from postdate_api.routes import bulk, deliveries, endpoints, keys, schedules, service
+from postdate_api.routes import bulk, console, deliveries, endpoints, keys, schedules, service
 from postdate_api.routing import Call, Reply, Routes
 
-ROUTES = Routes([*deliveries.routes, *bulk.routes, *endpoints.routes, *schedules.routes, *keys.routes, *service.routes])
+ROUTES = Routes(
+    route for part in (deliveries, bulk, endpoints, schedules, keys, service, console) for route in part.routes
+)
 
 
 @ROUTES.add("GET", "/openapi.json", "public", {200: None})

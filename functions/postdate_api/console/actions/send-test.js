@@ -1,0 +1,53 @@
+// Sending a test delivery.
+
+import { ApiError, collect, post } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { go } from "../core/router.js";
+import { lacks } from "../core/session.js";
+import { field, openDialog, textInput } from "../ui/dialog.js";
+import { button } from "../ui/widgets.js";
+
+const TAG = "console-test";
+const MAX_SUGGESTED = 200;
+const IS_LOCAL = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
+
+export function sendTestButton(endpoint) {
+  return button("Send a test", () => ask(endpoint), { iconName: "plus", forbidden: lacks("write") });
+}
+
+async function ask(endpoint) {
+  const idempotencyKey = crypto.randomUUID(); // Trying again after a lost answer sends one test, not two.
+  const value = endpoint ?? (IS_LOCAL ? `${location.origin}/_dev/inbox` : "");
+  const suggestions = h("datalist", { id: "endpoint-names" });
+  const payload = h("textarea", { name: "payload", rows: 5, spellcheck: "false" }, '{"type": "test"}');
+  openDialog({
+    title: "Send a test",
+    content: [
+      field("To", textInput("to", { value, required: true, list: suggestions.id }), "A URL, or an endpoint's name."),
+      suggestions,
+      field("Send after", textInput("delay", { placeholder: "0s" }), "Such as 90s, 1h30m or 3d. Empty means now."),
+      field("Payload", payload, `JSON. This is a real, signed delivery, tagged ${TAG}.`),
+    ],
+    confirm: "Send",
+    async submit(values) {
+      const { id } = await post("deliveries", requestText(values), { idempotencyKey });
+      go(`deliveries/${id}`);
+      return "The test is scheduled.";
+    },
+  });
+  const { items } = await collect("endpoints", {}, MAX_SUGGESTED);
+  suggestions.append(...items.map(({ name }) => h("option", { value: name })));
+}
+
+/** The payload goes in as it was typed, so that it keeps every digit. */
+function requestText({ to, delay, payload }) {
+  const destination = /[./]/.test(to) ? "url" : "endpoint";
+  const text = JSON.stringify({ [destination]: to.trim(), delay: delay.trim() || null, tag: TAG });
+  if (!payload.trim()) return text;
+  try {
+    JSON.parse(payload);
+  } catch (error) {
+    throw new ApiError(`The payload is not JSON: ${error.message}`, 0, "payload");
+  }
+  return `${text.slice(0, -1)},"payload":${payload}}`;
+}

@@ -1,0 +1,49 @@
+// Numbers, durations and times as people read them.
+
+import { now } from "./session.js";
+
+const UNITS = [["d", 86_400], ["h", 3600], ["m", 60], ["s", 1]];
+// Control characters, and those that reorder or hide the text around them.
+const DECEPTIVE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g;
+const EXACT = new Intl.DateTimeFormat(undefined, {
+  year: "numeric", month: "short", day: "numeric",
+  hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short",
+});
+
+export const number = (value) => value.toLocaleString("en");
+export const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const deliveries = (count) => plural(count, "delivery", "deliveries");
+export const exactly = (time) => EXACT.format(new Date(time));
+
+/** `attempts_exhausted` as "Attempts exhausted". */
+export const words = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
+
+/** Someone else's text, with nothing in it that could pass for something else. */
+export function visible(text) {
+  return text.replace(DECEPTIVE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** In the largest unit that fits, and the `depth - 1` after it. */
+export function duration(seconds, depth = UNITS.length) {
+  if (seconds < 1) return seconds > 0 ? `${Math.round(seconds * 1000)}ms` : "0s";
+  if (seconds < 10) return `${Number(seconds.toFixed(1))}s`;
+  let left = Math.round(seconds);
+  const largest = UNITS.findIndex(([, size]) => left >= size);
+  const parts = UNITS.slice(largest, largest + depth).map(([unit, size]) => {
+    const count = Math.floor(left / size);
+    left -= count * size;
+    return count ? count + unit : null;
+  });
+  return parts.filter(Boolean).join(" ");
+}
+
+export function relative(time) {
+  const seconds = Math.round((new Date(time) - now()) / 1000);
+  const size = Math.abs(seconds);
+  if (size < 2) return "now";
+  const text = duration(size < 60 ? size : Math.round(size / 60) * 60, size < 3600 ? 1 : 2);
+  return seconds > 0 ? `in ${text}` : `${text} ago`;
+}
+
+export const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
+export const hasPassed = (time) => time !== null && Date.parse(time) < now();

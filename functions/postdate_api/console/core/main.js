@@ -1,0 +1,103 @@
+// Loads the page that the hash names, and keeps it fresh.
+// A page is a module with `title(route)`, `load(route)` and `render(data, route, status)`.
+
+import { get } from "./api.js";
+import { h, patch } from "./dom.js";
+import { currentRoute } from "./router.js";
+import { currentKey, forgetKey, noteStatus } from "./session.js";
+import { failure, frame, skeleton, staleWarning } from "../ui/frame.js";
+import { signIn } from "../ui/sign-in.js";
+
+const REFRESH_MS = 10_000;
+const AFTER_CHANGE_MS = [1000, 2000, 4000]; // What was just asked for usually happens within seconds.
+const IDLE_MS = 10 * 60_000; // Each refresh is billed, so a forgotten tab stops.
+
+const app = document.getElementById("app");
+let shown = null; // The route that is on screen, with its status and content.
+let latestLoad = 0;
+let timer = null;
+let soon = [];
+let activeAt = Date.now();
+let isResting = false;
+
+async function show() {
+  const load = ++latestLoad;
+  clearTimeout(timer);
+  if (!currentKey()) return askForKey();
+  const route = currentRoute();
+  const { hash } = location;
+  const isNewPage = route.page !== shown?.route.page || route.name !== shown.route.name;
+  if (isNewPage) draw({ route, status: shown?.status, content: skeleton });
+  if (shown.hash !== hash) app.querySelector("main").setAttribute("aria-busy", "true");
+  let page;
+  try {
+    page = await import(`../pages/${route.page}.js`).catch(outdated);
+    const status = get("status").then((answer) => (noteStatus(answer), answer));
+    const [data, fresh] = await Promise.all([page.load(route, status), status]);
+    if (load !== latestLoad) return;
+    document.title = `${page.title(route)} · Postdate`;
+    draw({ route, hash, status: fresh, hasData: true, content: () => page.render(data, route, fresh) });
+  } catch (error) {
+    if (load !== latestLoad) return;
+    if (error.status === 401) return signOut("The key is no longer accepted. Enter another.");
+    if (shown.hasData && shown.hash === hash) draw(shown, staleWarning(error));
+    else draw({ route, hash, status: shown.status, content: () => failure(error, page ? show : reload) });
+  }
+  timer = setTimeout(showIfWatched, soon.shift() ?? page?.refreshMs ?? REFRESH_MS);
+}
+
+const reload = () => location.reload();
+
+function outdated() {
+  throw new Error("This page could not be fetched. The connection dropped, or Postdate was updated meanwhile.");
+}
+
+function draw(view, warning) {
+  const before = shown;
+  const hadFocus = app.contains(document.activeElement);
+  shown = view;
+  patch(app, h("div", frame(view.route, view.status, warning, view.content(), () => signOut())));
+  const main = app.querySelector("main");
+  const hasMoved = before && !view.hash;
+  if (hasMoved || before?.route.query.cursor !== view.route.query.cursor) scrollTo(0, 0);
+  if (hasMoved || (hadFocus && !app.contains(document.activeElement))) main.focus({ preventScroll: true });
+}
+
+function askForKey(message) {
+  shown = null;
+  document.title = "Sign in · Postdate";
+  app.replaceChildren(signIn(message, show));
+  app.querySelector("input").focus();
+}
+
+function signOut(message) {
+  latestLoad++;
+  clearTimeout(timer);
+  forgetKey();
+  document.querySelector("dialog")?.close();
+  askForKey(message);
+}
+
+function showIfWatched() {
+  isResting = document.hidden || Date.now() - activeAt > IDLE_MS;
+  if (isResting) draw(shown, staleWarning(new Error("Refreshing is paused while you are away.")));
+  else show();
+}
+
+function noteActivity() {
+  activeAt = Date.now();
+  if (isResting && currentKey()) showIfWatched();
+}
+
+addEventListener("hashchange", () => {
+  document.querySelector("dialog")?.close();
+  show();
+});
+addEventListener("postdate:refresh", () => {
+  soon = [...AFTER_CHANGE_MS];
+  show();
+});
+for (const type of ["pointermove", "pointerdown", "keydown", "visibilitychange"]) {
+  document.addEventListener(type, noteActivity);
+}
+show();

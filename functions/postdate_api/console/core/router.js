@@ -1,0 +1,31 @@
+// Where the user is. All of it is in the hash, so that any view can be shared.
+
+import { queryString } from "./api.js";
+
+export const NAME = /^[A-Za-z0-9_:-]{1,128}$/;
+
+const PAGES = new Map([
+  ["", ["overview"]],
+  ["deliveries", ["deliveries", "delivery"]],
+  ["endpoints", ["endpoints", "endpoint"]],
+  ["schedules", ["schedules", "schedule"]],
+]);
+
+export function currentRoute() {
+  const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
+  const [section, ...rest] = path.replace(/\/$/, "").split("/");
+  const name = rest[0]?.replace(/%3A/gi, ":");
+  // The name goes into an API path, so a link must not be able to smuggle in another path.
+  const page = (name === undefined || NAME.test(name)) && PAGES.get(section)?.[rest.length];
+  return { section, name, page: page || "missing", query: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+export const href = (path, query = {}) => `#/${path}${queryString(query)}`;
+
+/** Asks for the page to be loaded again, after a change. */
+export const refresh = () => dispatchEvent(new Event("postdate:refresh"));
+
+export function go(path, query) {
+  if (location.hash === href(path, query)) refresh();
+  else location.hash = href(path, query);
+}

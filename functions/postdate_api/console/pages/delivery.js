@@ -1,0 +1,55 @@
+// One delivery: what happened to it, and what it carries.
+
+import { deliveryActions } from "../actions/delivery.js";
+import { request } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { words } from "../core/format.js";
+import { DEATHS, destination, stateOf } from "../ui/explain.js";
+import { bodyCard, terms } from "../ui/message.js";
+import { timeline } from "../ui/timeline.js";
+import { badge, card, copyButton, facts, heading, link, notice, when } from "../ui/widgets.js";
+
+export const title = ({ name }) => name;
+export const load = ({ name }) => request("GET", `deliveries/${name}`);
+
+export function render(text) {
+  const delivery = JSON.parse(text);
+  return [
+    heading({
+      parent: "deliveries",
+      title: delivery.id,
+      beside: badge(stateOf(delivery)),
+      about: [`${delivery.method} to `, destination(delivery)],
+      actions: deliveryActions(delivery),
+    }),
+    explanation(delivery),
+    h("div.columns", { "data-key": "columns" },
+      h("div", card("Timeline", null, timeline(delivery))),
+      h("div", card("Details", copyButton("Copy id", delivery.id), details(delivery)), bodyCard(delivery, text))),
+  ];
+}
+
+function explanation({ state, reason, endpoint, cancel_requested: isCancelling }) {
+  if (state === "dead") {
+    const alike = link("See all like it", "deliveries", { state, endpoint, reason });
+    return notice("bad", words(reason), DEATHS[reason], alike);
+  }
+  if (state === "held") {
+    const why = "It is paused, backing off or at its limit. Waiting spends no attempts.";
+    return notice("warn", "Held by its endpoint", why, link(`Open ${endpoint}`, `endpoints/${endpoint}`));
+  }
+  if (isCancelling) return notice("info", "Being cancelled", "An attempt is in flight. If it fails, none will follow.");
+  return reason === "superseded" && notice("info", "Superseded", "A newer delivery had the same debounce key.");
+}
+
+function details(delivery) {
+  const { tag, schedule } = delivery;
+  return facts({
+    Due: when(delivery.due_at),
+    Expires: when(delivery.expires_at),
+    Tag: tag && link(tag, "deliveries", { tag }),
+    Schedule: schedule && link(schedule, `schedules/${schedule}`),
+    Run: delivery.run && h("code", delivery.run),
+    ...terms(delivery),
+  });
+}

@@ -1,0 +1,87 @@
+// Whether anything needs attention, and what is ahead.
+
+import { sendTestButton } from "../actions/send-test.js";
+import { collect } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { duration, number, relative, secondsBetween } from "../core/format.js";
+import { href } from "../core/router.js";
+import { causes } from "../ui/causes.js";
+import { dueChart, loadDue } from "../ui/due-chart.js";
+import { deadLetterCount } from "../ui/frame.js";
+import { icon } from "../ui/icons.js";
+import { table } from "../ui/table.js";
+import { ago, badge, card, empty, heading, link } from "../ui/widgets.js";
+
+const DEAD_LETTERS_READ = 200;
+const LATE_SECONDS = 60;
+const SWEEP_SILENCE_SECONDS = 180; // It runs every minute.
+const SWEEP_COLUMNS = {
+  Started: (sweep) => ago(sweep.started_at),
+  Result: (sweep) => badge(sweep.status),
+  Took: (sweep) => duration(sweep.duration_ms / 1000),
+  Armed: (sweep) => number(sweep.armed),
+  Repaired: (sweep) => number(sweep.repaired),
+  "Oldest overdue": (sweep) => duration(sweep.oldest_overdue_seconds, 2),
+};
+
+export const refreshMs = 30_000; // It reads far more rows than any other page.
+export const title = () => "Overview";
+
+export async function load({ query }, status) {
+  await status; // The chart starts at the server's time.
+  const [upcoming, dead] = await Promise.all([
+    loadDue(query),
+    collect("deliveries", { state: "dead" }, DEAD_LETTERS_READ),
+  ]);
+  return { upcoming, dead };
+}
+
+export function render({ upcoming, dead }, _, status) {
+  return [
+    heading({ title: "Overview", actions: sendTestButton() }),
+    h("div.stats", overdue(status), deadLetters(status), comingDue(upcoming), lastSweep(status)),
+    dead.items.length > 0 && card("Dead letters by cause",
+      link("Review all dead letters", "deliveries", { state: "dead" }),
+      causes(dead.items),
+      dead.cursor && h("p.padded.quiet", `Among the latest ${number(dead.items.length)}.`)),
+    dueChart(upcoming),
+    card("Latest sweeps", null, sweeps(status)),
+  ];
+}
+
+function stat({ label, value, note, isBad, to }) {
+  const head = h("span.label", label, isBad && icon("warning"));
+  return h(`${to ? "a" : "div"}.stat.card${isBad ? ".alarming" : ""}`, { href: to }, head, h("strong", value), note);
+}
+
+function overdue({ oldest_overdue_seconds: seconds }) {
+  const isBad = seconds >= LATE_SECONDS;
+  const note = isBad ? "Work is running late" : "On time";
+  return stat({ label: "Oldest overdue", value: duration(seconds, 2), note, isBad, to: href("deliveries") });
+}
+
+function deadLetters(status) {
+  const isBad = status.dead_letters > 0;
+  const note = isBad ? "Waiting to be replayed" : "Nothing has failed for good";
+  const to = href("deliveries", { state: "dead" });
+  return stat({ label: "Dead letters", value: deadLetterCount(status), note, isBad, to });
+}
+
+function comingDue({ name, due, held, isPartial }) {
+  const more = isPartial ? "+" : "";
+  const note = held ? `And ${number(held)}${more} held by endpoints` : "Including retries";
+  return stat({ label: `Due within ${name}`, value: number(due.length) + more, note, to: href("deliveries") });
+}
+
+function lastSweep({ now, sweeps: [latest] }) {
+  if (!latest) return stat({ label: "Last sweep", value: "None", note: "It should run every minute" });
+  const isSilent = secondsBetween(latest.started_at, now) > SWEEP_SILENCE_SECONDS;
+  const hasFailed = latest.status === "failed";
+  const note = isSilent ? "It should run every minute" : hasFailed ? "It did not finish" : "Repairs lost timers";
+  return stat({ label: "Last sweep", value: relative(latest.started_at), note, isBad: isSilent || hasFailed });
+}
+
+function sweeps(status) {
+  if (!status.sweeps.length) return empty("clock", "No sweep on record", "A new stack has its first within a minute.");
+  return h("div.compact", table(SWEEP_COLUMNS, status.sweeps, (sweep) => sweep.started_at));
+}

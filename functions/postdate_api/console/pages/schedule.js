@@ -1,0 +1,79 @@
+// One schedule: its runs, its gaps, and what it sends.
+
+import { backfillGaps, pauseOrResume, repair, runNow } from "../actions/schedule.js";
+import { collect, request } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { duration, exactly, number, plural, secondsBetween, visible, words } from "../core/format.js";
+import { destination } from "../ui/explain.js";
+import { bodyCard, terms } from "../ui/message.js";
+import { gapOf, runStrip, stripLegend, tally } from "../ui/run-strip.js";
+import { pager, stacked, table } from "../ui/table.js";
+import { timingOf } from "../ui/timing.js";
+import { badge, card, empty, facts, heading, link, notice, quiet, stamp, when } from "../ui/widgets.js";
+
+const PAGE_ROWS = 30;
+
+export const title = ({ name }) => name;
+
+export function load({ name, query }) {
+  const runs = collect(`schedules/${name}/runs`, { cursor: query.cursor }, PAGE_ROWS);
+  return Promise.all([request("GET", `schedules/${name}`), runs]);
+}
+
+export function render([text, page], { query }) {
+  const schedule = JSON.parse(text);
+  const runs = page.items;
+  const since = schedule.unrecorded_since;
+  const pause = since ? `No window has run since ${exactly(since)}. Resume or backfill it.` : "It starts no runs.";
+  return [
+    heading({
+      parent: "schedules",
+      title: schedule.name,
+      beside: badge(schedule.state),
+      about: [timingOf(schedule), ` · ${schedule.method} to `, destination(schedule)],
+      actions: [runNow(schedule), backfillGaps(schedule, runs), pauseOrResume(schedule)],
+    }),
+    schedule.state === "paused" && notice("warn", "Paused", pause),
+    card("History", quiet(tally(runs)), h("div.padded.history", runStrip(runs, !query.cursor && since), stripLegend())),
+    h("div.columns", { "data-key": "columns" },
+      h("div", card("Settings", null, settings(schedule))),
+      h("div", bodyCard(schedule, text))),
+    card("Runs", null,
+      runs.length ? table(runColumns(schedule), runs, ({ id }) => id) : empty("calendar", "No runs yet"),
+      pager(`schedules/${schedule.name}`, query, page)),
+  ];
+}
+
+function settings(schedule) {
+  const { tag, next_runs: next } = schedule;
+  return facts({
+    "Next runs": next.length > 0 && next.slice(0, 3).map((time) => h("div", when(time))),
+    "Catch up": words(schedule.catch_up),
+    Overlap: words(schedule.overlap),
+    "Stale after": duration(schedule.stale_after),
+    Tag: tag && link(tag, "deliveries", { tag }),
+    ...terms(schedule),
+  });
+}
+
+function runColumns(schedule) {
+  return {
+    Window: (run) => stacked(stamp(run.window), run.until ? gapOf(run) : run.origin !== "schedule" && words(run.origin)),
+    Status: (run) => stacked([badge(run.status), run.stale && badge("stale")], run.reason && words(run.reason)),
+    Work: work,
+    Took: ({ started_at: start, finished_at: end }) => start && end && duration(secondsBetween(start, end), 2),
+    "Latest batch": ({ delivery_id: id }) => id && stacked(h("code", link(id, `deliveries/${id}`))),
+    Action: (run) => repair(schedule, run),
+  };
+}
+
+function work(run) {
+  if (!run.started_at) return null;
+  const done = [plural(run.batches, "batch", "batches"), run.count > 0 && `${number(run.count)} counted`];
+  const left = [
+    run.remaining > 0 && `${number(run.remaining)} remaining`,
+    run.status !== "succeeded" && run.cursor && `cursor ${visible(run.cursor)}`,
+  ];
+  const joined = (parts) => parts.filter(Boolean).join(", ");
+  return [stacked(joined(done), joined(left)), run.note && h("div.detail", run.note)];
+}

@@ -1,0 +1,38 @@
+// Dead letters, grouped by what killed them.
+
+import { h } from "../core/dom.js";
+import { number, words } from "../core/format.js";
+import { href } from "../core/router.js";
+import { DEATHS, answerOf, excerptOf } from "./explain.js";
+import { icon } from "./icons.js";
+import { stacked } from "./table.js";
+import { ago, quiet } from "./widgets.js";
+
+const MAX_SHOWN = 6;
+
+const placeOf = ({ endpoint, url }) => endpoint ?? url?.match(/\/\/(?:[^/?#]*@)?([^/?#]*)/)?.[1] ?? "Erased";
+
+/** `dead` is newest first, so each group is shown by its latest. */
+export function causes(dead) {
+  const groups = new Map();
+  for (const delivery of dead) {
+    const key = [placeOf(delivery), delivery.reason, delivery.attempts.at(-1)?.status].join(" ");
+    if (!groups.has(key)) groups.set(key, { key, count: 0, latest: delivery });
+    groups.get(key).count++;
+  }
+  const ranked = [...groups.values()].sort((one, other) => other.count - one.count);
+  const hidden = ranked.length - MAX_SHOWN;
+  return h("ul.causes", ranked.slice(0, MAX_SHOWN).map(cause), hidden > 0 && h("li.padded.quiet", `And ${hidden} more.`));
+}
+
+function cause({ key, count, latest }) {
+  const { endpoint, reason } = latest;
+  const last = latest.attempts.at(-1);
+  const title = [h("strong", placeOf(latest)), ` · ${words(reason)}`, last && ` · ${answerOf(last)}`];
+  return h("li", { "data-key": key },
+    h("a", { href: href("deliveries", { state: "dead", endpoint, reason }) },
+      h("span.badge.bad", number(count)),
+      h("div", stacked(title, (last && excerptOf(last)) || DEATHS[reason])),
+      quiet(ago(latest.finished_at)),
+      icon("next")));
+}

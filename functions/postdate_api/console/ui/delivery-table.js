@@ -1,0 +1,22 @@
+// Deliveries as rows.
+
+import { h } from "../core/dom.js";
+import { plural, words } from "../core/format.js";
+import { answerOf, destination, excerptOf, stateOf } from "./explain.js";
+import { stacked, table } from "./table.js";
+import { ago, badge, link, quiet } from "./widgets.js";
+
+const COLUMNS = {
+  Delivery: ({ id, tag, schedule }) =>
+    stacked(h("code", link(id, `deliveries/${id}`)), tag ? link(tag, "deliveries", { tag }) : schedule),
+  State: (delivery) => stacked(badge(stateOf(delivery)), delivery.reason && words(delivery.reason)),
+  Destination: (delivery) => stacked(destination(delivery)),
+  "Last answer": ({ attempts }) => {
+    const last = attempts.at(-1);
+    if (!last) return quiet("Not tried");
+    return stacked([answerOf(last), quiet(` · ${plural(last.number, "attempt")}`)], excerptOf(last));
+  },
+  When: (delivery) => ago(delivery.finished_at ?? delivery.next_attempt_at ?? delivery.due_at),
+};
+
+export const deliveryTable = (deliveries) => table(COLUMNS, deliveries, ({ id }) => id);

@@ -1,0 +1,54 @@
+// A modal form that confirms an action, and shows a refusal beside what was typed.
+
+import { h } from "../core/dom.js";
+import { refresh } from "../core/router.js";
+import { toast } from "./toast.js";
+
+/** `submit` gets the form's values and gives the message to show once it has worked. */
+export function openDialog({ title, content, confirm, kind = "primary", submit }) {
+  const problem = h("p.problem", { role: "alert" });
+  const yes = h(`button.button.${kind}`, { type: "submit" }, confirm);
+  const no = h("button.button", { type: "button", onclick: () => dialog.close() }, "Close");
+  const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), content, problem, h("footer", no, yes));
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title" }, form);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (yes.disabled) return;
+    yes.disabled = true;
+    problem.textContent = "";
+    for (const input of form.elements) input.removeAttribute("aria-invalid");
+    try {
+      toast(await submit(Object.fromEntries(new FormData(form))));
+      dialog.close();
+    } catch (error) {
+      yes.disabled = false;
+      problem.textContent = error.message;
+      if (!dialog.open) toast(error.message, "warning");
+      const culprit = form.elements.namedItem(error.field);
+      culprit?.setAttribute("aria-invalid", "true");
+      (culprit ?? yes).focus();
+    }
+    refresh();
+  }
+
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+  return { dialog, yes, problem };
+}
+
+export function field(label, control, hint) {
+  control.id = `field-${control.name}`;
+  if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
+  const help = hint && h("p.quiet", { id: `${control.id}-hint` }, hint);
+  return h("div.field", h("label", { for: control.id }, label), control, help);
+}
+
+export function textInput(name, attributes = {}) {
+  return h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+}
+
+export function checkbox(name, label) {
+  return h("label.checkbox", h("input", { type: "checkbox", name }), label);
+}

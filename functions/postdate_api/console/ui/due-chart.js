@@ -1,0 +1,67 @@
+// How many deliveries come due in each slice of the time ahead.
+
+import { collect } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { deliveries, duration, exactly, number } from "../core/format.js";
+import { href } from "../core/router.js";
+import { now } from "../core/session.js";
+import { stateOf } from "./explain.js";
+import { card, empty, tabs } from "./widgets.js";
+
+const MAX_COUNTED = 1000;
+const USUAL_RANGE = "24h";
+const RANGES = new Map([
+  ["1h", { seconds: 3600, bars: 30, ticks: 4 }],
+  ["24h", { seconds: 86_400, bars: 48, ticks: 4 }],
+  ["7d", { seconds: 7 * 86_400, bars: 42, ticks: 7 }],
+  ["30d", { seconds: 30 * 86_400, bars: 30, ticks: 5 }],
+]);
+
+const timeOf = (delivery) => Date.parse(delivery.next_attempt_at);
+
+export async function loadDue(query) {
+  const name = RANGES.has(query.range) ? query.range : USUAL_RANGE;
+  const range = RANGES.get(name);
+  const start = now();
+  const end = start + range.seconds * 1000;
+  const isPastEnd = (items) => items.some((item) => item.state === "scheduled" && timeOf(item) >= end);
+  const { items, cursor } = await collect("deliveries", { state: "pending" }, MAX_COUNTED, isPastEnd);
+  const due = items.filter((item) => item.state === "scheduled" && timeOf(item) < end);
+  const held = items.filter((item) => item.state === "held").length;
+  return { name, range, start, due, held, isPartial: Boolean(cursor) && !isPastEnd(items) };
+}
+
+export function dueChart(data) {
+  const choices = [...RANGES.keys()].map((range) => [range, href("", { range }), range === data.name]);
+  const hasBars = data.due.length > 0 || data.isPartial;
+  const content = hasBars ? figure(data) : empty("clock", `Nothing comes due in the next ${data.name}`);
+  return card("Coming due", tabs("Range", choices), content);
+}
+
+function figure({ name, range, start, due, isPartial }) {
+  const sliceMs = (range.seconds * 1000) / range.bars;
+  const slices = Array.from({ length: range.bars }, (_, place) => ({ from: start + place * sliceMs, all: 0, again: 0 }));
+  for (const delivery of due) {
+    const slice = slices[Math.max(0, Math.floor((timeOf(delivery) - start) / sliceMs))];
+    slice.all++;
+    slice.again += stateOf(delivery) === "retrying";
+  }
+  const top = Math.ceil(Math.max(1, ...slices.map(({ all }) => all)) / 2) * 2;
+  const lastCounted = isPartial ? slices.findLastIndex(({ all }) => all) : range.bars;
+  const part = (kind, count) => count > 0 && h(`span.${kind}`, { "--share": count / top });
+  const bar = ({ from, all, again }, place) => {
+    if (place > lastCounted) return h("div.bar.uncounted", { title: "Not counted" });
+    const title = `${deliveries(all)} in the ${duration(sliceMs / 1000)} from ${exactly(from)}`;
+    return h("div.bar", { title }, part("again", again), part("first", all - again));
+  };
+  const tick = (_, place) => h("span", place ? `+${duration((range.seconds * place) / range.ticks)}` : "now");
+  const summary = `${isPartial ? "At least " : ""}${deliveries(due.length)} in the next ${name}`;
+  return h("figure.chart",
+    h("div.scale", { "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", number(value)))),
+    h("div.bars", { role: "img", "aria-label": summary }, slices.map(bar)),
+    h("div.ticks", { "aria-hidden": "true" }, Array.from({ length: range.ticks + 1 }, tick)),
+    h("figcaption.legend",
+      h("span", h("i.first"), "First attempts"),
+      h("span", h("i.again"), "Retries"),
+      isPartial && h("span", h("i.uncounted"), `Not counted: only the first ${number(MAX_COUNTED)} pending are read`)));
+}

@@ -1,0 +1,13 @@
+// How an endpoint's state and limits are put, in its list and on its page.
+
+import { duration, number } from "../core/format.js";
+import { badge } from "./widgets.js";
+
+export function endpointBadge({ state, backing_off_until: until }) {
+  return badge(state === "active" && until ? "backing_off" : state);
+}
+
+export function limitsOf({ rate_limit: rate, max_concurrency: most }) {
+  const limits = [rate && `${number(rate.count)} per ${duration(rate.per)}`, most && `${number(most)} at once`];
+  return limits.filter(Boolean).join(", ") || "None";
+}

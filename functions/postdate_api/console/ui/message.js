@@ -1,0 +1,47 @@
+// What is sent and on which terms, for a delivery, a schedule or an endpoint.
+
+import { h } from "../core/dom.js";
+import { duration, visible } from "../core/format.js";
+import { indented, memberTokens } from "../core/jsontext.js";
+import { lacks } from "../core/session.js";
+import { card, copyButton } from "./widgets.js";
+
+const MAX_COLOURED_TOKENS = 5000;
+
+/** For `facts`. What a delivery leaves to its endpoint is null, and so is left out. */
+export function terms(record) {
+  const { retry } = record;
+  const headers = Object.entries(record.headers).map(([name, value]) => h("div", h("code", `${name}: ${value}`)));
+  return {
+    Headers: headers.length > 0 && headers,
+    Timeout: record.timeout && duration(record.timeout),
+    Attempts: retry.max_attempts && `At most ${retry.max_attempts}`,
+    "Retry delays": retry.delays?.map((delay) => duration(delay)).join(", "),
+    "Also retries": retry.on_status?.join(", "),
+    "In doubt": retry.on_unknown === false && "Does not retry",
+    Timing: record.precise && "Precise",
+    "Expires after": record.expires_after && duration(record.expires_after),
+    "Receipt within": record.receipt_timeout && duration(record.receipt_timeout),
+    "Check URL": record.check_url && visible(record.check_url),
+    Callback: record.callback_url && `${visible(record.callback_url)} when ${record.callback_on.join(" or ")}`,
+  };
+}
+
+/** `text` is the API's answer that `record` was read from. */
+export function bodyCard(record, text) {
+  const tokens = memberTokens(text, "payload");
+  if (tokens) return shown("Payload", tokens.join(""), coloured(indented(tokens)));
+  if (record.body) return shown("Body", record.body, visible(record.body));
+  if (record.body_base64) return shown("Body in base64", record.body_base64, record.body_base64);
+  const why = record.erased ? "It was erased." : lacks("write") ?? "There is none.";
+  return card("Body", null, h("p.quiet.padded", why));
+}
+
+function shown(title, exact, content) {
+  return card(title, copyButton("Copy", exact), h("pre.body", { tabindex: 0 }, content));
+}
+
+function coloured(pieces) {
+  if (pieces.length > MAX_COLOURED_TOKENS) return visible(pieces.map(({ text }) => text).join(""));
+  return pieces.map(({ text, kind }) => (kind ? h(`span.json-${kind}`, visible(text)) : text));
+}

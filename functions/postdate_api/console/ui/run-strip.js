@@ -1,0 +1,42 @@
+// A schedule's runs, oldest to newest. A window that did not run is a hole in the row, whatever its colour.
+
+import { h } from "../core/dom.js";
+import { exactly, number, plural, words } from "../core/format.js";
+import { icon } from "./icons.js";
+import { lookOf } from "./widgets.js";
+
+const LEGEND = ["succeeded", "failed", "missed", "skipped", "running", "waiting"];
+
+/** One record may stand for a long gap. */
+export const windowsOf = (run) => (run.until ? run.count : 1);
+
+const mark = (status) => (status === "succeeded" ? null : status === "missed" ? "!" : icon(lookOf(status).iconName));
+
+function cell(run) {
+  if (!run.until) {
+    return h(`span.run.${run.status}`, { title: `${words(run.status)}: ${exactly(run.window)}` }, mark(run.status));
+  }
+  const title = `Missed: ${exactly(run.window)} to ${exactly(run.until)}`;
+  return h("span.run.missed.gap", { title }, `${number(run.count)} missed`);
+}
+
+/** `runs` is newest first, as the API lists them. */
+export function runStrip(runs, unrecordedSince) {
+  if (!runs.length && !unrecordedSince) return h("span.quiet", "No runs yet");
+  const pause = unrecordedSince && `Paused: no runs since ${exactly(unrecordedSince)}`;
+  const label = [tally(runs), pause].filter(Boolean).join(". ");
+  return h("div.strip", { role: "img", "aria-label": label },
+    runs.toReversed().map(cell),
+    pause && h("span.run.missed.gap", { title: pause }, icon("pause"), "paused"));
+}
+
+export function tally(runs) {
+  const count = (status) => runs.filter((run) => run.status === status).reduce((sum, run) => sum + windowsOf(run), 0);
+  return LEGEND.filter(count).map((status) => `${number(count(status))} ${status}`).join(", ");
+}
+
+export function stripLegend() {
+  return h("p.legend", LEGEND.map((status) => h("span", h(`span.run.${status}`, mark(status)), words(status))));
+}
+
+export const gapOf = (run) => `${plural(run.count, "window")}, until ${exactly(run.until)}`;

@@ -1,0 +1,42 @@
+// Asking for the API key.
+
+import { call } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { keepKey } from "../core/session.js";
+
+/** Takes a key as it is copied from a terminal, an .env file or a curl command. */
+function cleaned(typed) {
+  const bare = typed.replace(/[\u200b\ufeff]/g, "").trim();
+  const label = /^(?:export\s+)?POSTDATE_API_KEY=|^["']?(?:Authorization:\s*)?Bearer\s+/i;
+  return bare.replace(label, "").replace(/^["']|["']$/g, "");
+}
+
+export function signIn(message, onAccepted) {
+  // The input has no name, so no form submission could ever put it in a URL.
+  const input = h("input", { id: "key", type: "password", required: true, autocomplete: "off" });
+  const problem = h("p.problem", { role: "alert" }, message);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const key = cleaned(input.value);
+    try {
+      if (!/^[ -~]+$/.test(key)) throw new Error("That has characters that no key has. Copy it again.");
+      await call("GET", "status", { key });
+    } catch (error) {
+      problem.textContent = error.status === 401 ? "That key is wrong, or has been revoked." : error.message;
+      return input.select();
+    }
+    keepKey(key);
+    onAccepted();
+  }
+
+  return h("main.sign-in", { "data-key": "sign-in" },
+    h("form.card", { onsubmit },
+      h("h1.brand", "Postdate"),
+      h("div.field",
+        h("label", { for: "key" }, "API key"),
+        input,
+        h("p.quiet", "It is kept in this tab only. Locally, ", h("code", "postdate dev"), " prints it.")),
+      problem,
+      h("button.button.primary", { type: "submit" }, "Sign in")));
+}

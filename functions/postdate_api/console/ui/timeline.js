@@ -1,0 +1,75 @@
+// A delivery's life: its creation, each attempt with the receiver's answer, and what comes next.
+
+import { h } from "../core/dom.js";
+import { duration, plural, relative, secondsBetween, visible, words } from "../core/format.js";
+import { answerOf } from "./explain.js";
+import { icon } from "./icons.js";
+import { lookOf, quiet, stamp } from "./widgets.js";
+
+const OUTCOMES = {
+  accepted: "Accepted",
+  transient: "Temporary failure",
+  permanent: "Permanent failure",
+  unknown: "Unknown whether it arrived",
+};
+const CHECKS = {
+  received: "The check URL said that it had arrived, so it was not sent again.",
+  not_received: "The check URL said that it had not arrived.",
+  unanswered: "The check URL gave no clear answer, so nothing was sent.",
+};
+
+export function timeline(delivery) {
+  const created = step({ tone: "plain", iconName: "plus" }, "Created", delivery.created_at);
+  const attempts = delivery.attempts.map((attempt, place) => tried(attempt, delivery.attempts[place - 1], delivery));
+  return h("ol.timeline", created, attempts, latest(delivery));
+}
+
+function step({ tone, iconName }, title, time, ...details) {
+  const head = h("div.step-head", h("h3", title), time && quiet(stamp(time)));
+  return h("li", h(`span.marker.${tone}`, icon(iconName)), h("div.step", head, details));
+}
+
+function tried(attempt, previous, delivery) {
+  const look = lookOf(attempt.outcome);
+  const unlisted = attempt.number - (previous?.number ?? 0) - 1;
+  const notes = [
+    OUTCOMES[attempt.outcome],
+    attempt.duration_ms !== null && `took ${duration(attempt.duration_ms / 1000)}`,
+    wait(attempt, previous, delivery),
+    attempt.receipt && `receipt: ${attempt.receipt}`,
+  ];
+  const title = [`Attempt ${attempt.number} `, h(`span.badge.${look.tone}`, answerOf(attempt))];
+  return [
+    unlisted > 0 && step(lookOf("skipped"), `${plural(unlisted, "attempt")} no longer kept`),
+    step(look, title, attempt.started_at,
+      h("p.quiet", notes.filter(Boolean).join(" · ")),
+      attempt.check && h("p", CHECKS[attempt.check]),
+      attempt.error && h("p", visible(attempt.error)),
+      attempt.response && h("pre", { tabindex: 0 }, visible(attempt.response)),
+      attempt.request_id && h("p.quiet", "Request id ", h("code", visible(attempt.request_id)))),
+  ];
+}
+
+function wait(attempt, previous, delivery) {
+  const seconds = secondsBetween(previous?.started_at ?? delivery.due_at, attempt.started_at);
+  if (seconds <= 0) return null; // It has been moved since.
+  return `${duration(seconds, 2)} after ${previous ? `attempt ${previous.number}` : "it was due"}`;
+}
+
+function latest(delivery) {
+  const { state, reason, next_attempt_at: nextAt, receipt_due_at: receiptAt } = delivery;
+  const look = lookOf(state);
+  const next = `Attempt ${(delivery.attempts.at(-1)?.number ?? 0) + 1}`;
+  switch (state) {
+    case "scheduled":
+      return step(look, `${next} is due ${relative(nextAt)}`, nextAt);
+    case "held":
+      return step(look, `${next} is waiting for the endpoint`, nextAt);
+    case "sending":
+      return step(look, `${next} is in flight`);
+    case "awaiting_receipt":
+      return step(look, `A receipt is due ${relative(receiptAt)}`, receiptAt);
+    default:
+      return step(look, words(state) + (reason ? `: ${words(reason).toLowerCase()}` : ""), delivery.finished_at);
+  }
+}

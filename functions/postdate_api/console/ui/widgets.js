@@ -1,0 +1,94 @@
+// The small parts that every page is made of.
+
+import { h } from "../core/dom.js";
+import { exactly, relative, words } from "../core/format.js";
+import { href } from "../core/router.js";
+import { icon } from "./icons.js";
+import { toast } from "./toast.js";
+
+const LOOKS = [
+  ["good", "check", "delivered succeeded accepted active complete"],
+  ["bad", "cross", "dead failed permanent"],
+  ["bad", "barred", "disabled"],
+  ["warn", "pause", "held paused backing_off"],
+  ["warn", "replay", "retrying transient"],
+  ["warn", "warning", "missed partial stale"],
+  ["warn", "question", "unknown"],
+  ["info", "send", "sending running"],
+  ["info", "clock", "scheduled waiting awaiting_receipt"],
+  ["plain", "barred", "cancelled"],
+  ["plain", "skip", "skipped"],
+];
+
+export function lookOf(state) {
+  const [tone, iconName] = LOOKS.find(([, , states]) => states.split(" ").includes(state)) ?? ["plain", "question"];
+  return { tone, iconName };
+}
+
+export function badge(state) {
+  const { tone, iconName } = lookOf(state);
+  return h(`span.badge.${tone}`, icon(iconName), words(state));
+}
+
+export const link = (text, path, query) => h("a", { href: href(path, query) }, text);
+export const quiet = (...content) => h("span.quiet", content);
+export const ago = (time) => h("time", { datetime: time, title: exactly(time) }, relative(time));
+export const stamp = (time) => h("time", { datetime: time, title: time }, exactly(time));
+export const when = (time) => time && [stamp(time), " ", quiet(relative(time))];
+
+/** With `forbidden`, it stays focusable and says why, which a plain disabled button cannot do on a phone. */
+export function button(label, act, { iconName, forbidden, kind = "plain" } = {}) {
+  async function onclick({ currentTarget }) {
+    if (forbidden) return toast(forbidden, "barred");
+    if (currentTarget.isWorking) return;
+    currentTarget.isWorking = true;
+    try {
+      await act();
+    } catch (error) {
+      toast(error.message, "warning");
+    }
+    currentTarget.isWorking = false;
+  }
+  const state = { "aria-disabled": forbidden ? "true" : null, title: forbidden || null, "data-key": label };
+  return h(`button.button.${kind}`, { type: "button", onclick, ...state }, iconName && icon(iconName), label);
+}
+
+export function copyButton(label, text) {
+  const copy = () => navigator.clipboard.writeText(text).then(() => toast("Copied."));
+  return button(label, copy, { iconName: "copy", kind: "subtle" });
+}
+
+export function heading({ title, parent, beside, about, actions }) {
+  return h("header.heading",
+    h("div",
+      parent && h("p.crumb", link(words(parent), parent), icon("next")),
+      h("div.title", h("h1", title), beside),
+      about && h("p.quiet", about)),
+    h("div.actions", actions));
+}
+
+export function card(title, aside, ...content) {
+  const head = h("header", h("h2", title), aside);
+  return h("section.card", { "aria-label": title, "data-key": title }, head, content);
+}
+
+/** From labels to values. Those with no value are left out. */
+export function facts(values) {
+  const known = Object.entries(values).filter(([, value]) => value);
+  return h("dl.facts", known.map(([label, value]) => h("div", h("dt", label), h("dd", value))));
+}
+
+export function notice(tone, title, text, action) {
+  const body = h("div", h("strong", title), text && h("p", text));
+  return h(`div.notice.${tone}`, { "data-key": title }, icon(tone === "info" ? "clock" : "warning"), body, action);
+}
+
+export function empty(iconName, title, text, action) {
+  return h("div.empty", icon(iconName), h("strong", title), text && h("p", text), action);
+}
+
+/** Each choice is `[label, href, isCurrent]`. */
+export function tabs(label, choices) {
+  const tab = ([text, to, isCurrent]) => h("a", { href: to, "aria-current": isCurrent ? "true" : null }, text);
+  return h("nav.tabs", { "aria-label": label }, choices.map(tab));
+}
