@@ -2,14 +2,14 @@
 
 import base64
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
 from postdate.app import App
 from postdate.engine.keys import authorize
 from postdate.model import jsontext
-from postdate.model.errors import Invalid, TooLarge, quoted
+from postdate.model.errors import Invalid, TooLarge, field_name
 from postdate.model.limits import MAX_REQUEST_BYTES
 from postdate.model.names import check_name
 from postdate.model.wire.control import Nothing
@@ -34,7 +34,8 @@ def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[s
 
 def _path_part(name: str, text: str) -> str:
     try:
-        return text if name == "file" else check_name(text)
+        # No name has a "%", so this is right whether or not the gateway has decoded the path.
+        return text if name == "file" else check_name(unquote(text))
     except ValueError as error:
         raise Invalid(str(error), field=name) from None
 
@@ -43,7 +44,7 @@ def _query(raw: str) -> dict[str, str]:
     query: dict[str, str] = {}
     for name, value in parse_qsl(raw, keep_blank_values=True):
         if name in query:
-            raise Invalid(f"The query parameter {quoted(name)} is given twice; keep one.")
+            raise Invalid("is given twice in the query; keep one", field=field_name(name))
         query[name] = value
     return query
 

@@ -87,7 +87,7 @@ class GuardedNetwork(httpcore.NetworkBackend):
         try:
             found = [literal] if literal is not None else self._resolve(host, flight.seconds_left())
         except OSError as error:
-            raise httpcore.ConnectError(f"DNS lookup failed: {error or 'timed out'}") from error
+            raise httpcore.ConnectError(f"DNS lookup failed: {str(error) or 'timed out'}") from error
         allowed = [address for address in dict.fromkeys(found) if self._policy.allows(address)]
         if not allowed:
             raise ForbiddenAddress("the host has no public address")

@@ -60,7 +60,7 @@ class Sender:
         except ForbiddenAddress as error:
             return Answer(failure="forbidden", error=str(error))
         except _NETWORK_ERRORS as error:
-            cause = "timed out" if isinstance(error, httpcore.TimeoutException) else str(error) or type(error).__name__
+            cause = _cause(error)
             if flight.may_have_left:
                 return Answer(failure="unanswered", error=f"no answer: {cause}")
             return Answer(failure="unreached", error=f"could not connect: {cause}")
@@ -73,6 +73,14 @@ class Sender:
 
     def close(self) -> None:
         self._client.close()
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, httpcore.TimeoutException):
+        return "timed out"
+    if isinstance(error, httpcore.ProtocolError):
+        return str(error).partition(":")[0]  # The rest quotes what the receiver sent, and this is logged.
+    return str(error) or type(error).__name__
 
 
 def _first_bytes(response: httpx.Response) -> bytes:

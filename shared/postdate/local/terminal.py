@@ -15,11 +15,16 @@ _BODY_CHARACTERS = 300
 
 def welcome(url: str, api_key: str, *, strict: bool) -> str:
     target = "https://YOUR-RECEIVER/hook" if strict else f"{url}/_dev/inbox"
+    invitation = (
+        "Put in your receiver's public https URL, and this sends it a webhook 5 seconds later:"
+        if strict
+        else "Paste this into another terminal, and the webhook arrives here 5 seconds later:"
+    )
     request = json.dumps({"url": target, "delay": "5s", "payload": {"hello": "world"}})
     return (
         f"Postdate is running at {url}\n"
         f"API key: {api_key}\n\n"
-        "Paste this into another terminal, and the webhook arrives here 5 seconds later:\n\n"
+        f"{invitation}\n\n"
         f"  curl {url}/v1/deliveries -H {shlex.quote(f'Authorization: Bearer {api_key}')} -d {shlex.quote(request)}\n"
     )
 

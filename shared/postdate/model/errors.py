@@ -1,5 +1,7 @@
 """Why a request was refused. The API maps each type to a status; `code` is stable for programs."""
 
+from postdate.model.text import printable
+
 
 class Problem(Exception):
     code: str
@@ -59,3 +61,8 @@ def quoted(text: object) -> str:
     """Someone's input, short and inert enough to repeat in a message."""
     shown = str(text)
     return repr(shown if len(shown) <= 80 else shown[:77] + "...")
+
+
+def field_name(name: object) -> str:
+    """A name that a caller made up, short and inert enough to stand as a problem's `field`."""
+    return printable(str(name)[:80]) or '""'

@@ -113,7 +113,8 @@ def describe(request: Request, answer: Answer, terms: Terms, bare: Attempt) -> A
         credentials.update(value.rpartition("/")[2] for name, value in ours.items() if name.endswith("Url"))
 
     def safe(text: str | None, max_bytes: int) -> str | None:
-        return masking.scrub(text, credentials).encode()[:max_bytes].decode(errors="ignore") if text else None
+        start = masking.scrubbed_start(text or "", max_bytes, credentials)
+        return start.encode()[:max_bytes].decode(errors="ignore") or None
 
     return Attempt(
         number=bare.number,

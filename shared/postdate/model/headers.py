@@ -22,7 +22,8 @@ def check_headers(given: dict[str, str]) -> dict[str, str]:
     for raw_name, raw_value in given.items():
         name, value = raw_name.strip(" \t"), raw_value.strip(" \t")
         if not _NAME.fullmatch(name):
-            raise ValueError(f"{quoted(name)} is not a header name; use letters, digits and '-'")
+            shown = re.sub(r"(?s):.+", ":...", name)  # A whole header line, perhaps, with its value.
+            raise ValueError(f"{quoted(shown)} is not a header name; use letters, digits and '-'")
         if _RESERVED.fullmatch(name.lower()):
             raise ValueError(f"{quoted(name)} is set by Postdate; leave it out")
         if not _VALUE.fullmatch(value):

@@ -1,6 +1,7 @@
 """Keeping credentials out of what is read back and recorded."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -49,7 +50,7 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
         if name.lower() not in _PLAIN_HEADERS:
             found.add(value)
             found.update(piece for piece in re.split(r'[\s;,="]+', value) if len(piece) >= 8)
-            found.add(value.rpartition(" ")[2])
+            found.update((value.rpartition(" ")[2], _basic_password(value)))
     parts = _parts(url)
     for pair in (parts["query"] or "").split("&"):
         value = pair.partition("=")[2] or pair
@@ -62,12 +63,33 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
     return found - {""}
 
 
-def scrub(text: str, credentials: Iterable[str]) -> str:
-    """Masks each credential, also where it comes back escaped for JSON or a URL."""
-    forms: set[str] = set()
-    for secret in credentials:
-        in_json = json.dumps(secret)[1:-1]
-        forms.update((secret, in_json, in_json.replace("/", "\\/"), quote(secret), quote(secret, safe="")))
-    for form in sorted(forms, key=lambda form: (-len(form), form)):
-        text = text.replace(form, MASK)
-    return text
+def _basic_password(value: str) -> str:
+    scheme, _, encoded = value.partition(" ")
+    try:
+        return base64.b64decode(encoded).decode().partition(":")[2] if scheme.lower() == "basic" else ""
+    except ValueError:
+        return ""
+
+
+def scrubbed_start(text: str, length: int, credentials: Iterable[str]) -> str:
+    """The first `length` characters, with each credential that begins among them masked.
+
+    Masking first and cutting afterwards would pull in the far end of a response, where one may have been cut in two.
+    """
+    spans = []
+    for form in {form for secret in credentials for form in _forms(secret)}:
+        start = -1
+        while (start := text.find(form, start + 1, length - 1 + len(form))) >= 0:
+            spans.append((start, start + len(form)))
+    shown, done = "", 0
+    for start, end in sorted(spans):
+        if start >= done:
+            shown += text[done:start] + MASK
+        done = max(done, end)
+    return shown + text[done:length]
+
+
+def _forms(secret: str) -> tuple[str, ...]:
+    """As it was sent, and as it comes back inside JSON, a URL or a page."""
+    in_json = json.dumps(secret)[1:-1]
+    return secret, in_json, in_json.replace("/", "\\/"), quote(secret), quote(secret, safe=""), html.escape(secret)

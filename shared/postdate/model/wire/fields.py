@@ -17,11 +17,17 @@ from pydantic import (
 )
 
 from postdate.model.durations import parse_duration
-from postdate.model.errors import Invalid, quoted
+from postdate.model.errors import Invalid, field_name
 from postdate.model.headers import check_headers
 from postdate.model.names import NAME_PATTERN, OWN_PREFIX, check_delivery_id, check_name
 from postdate.model.times import parse_zone
 from postdate.model.urls import check_url
+
+
+class _UnknownField(ValueError):
+    def __init__(self, name: str, detail: str) -> None:
+        super().__init__(detail)
+        self.name = name
 
 
 class Input(BaseModel):
@@ -37,7 +43,7 @@ class Input(BaseModel):
             if name not in fields:
                 close = get_close_matches(name[:40].lower(), fields, n=1)
                 fix = f"did you mean `{close[0]}`?" if close else f"the choices are: {', '.join(fields) or 'none'}"
-                raise ValueError(f"{quoted(name)} is not known here; {fix}")
+                raise _UnknownField(name, f"is not known here; {fix}")
         return {name: value for name, value in given.items() if value is not None or name == "payload"}
 
     def at_most_one(self, *names: str) -> str | None:
@@ -59,7 +65,9 @@ def read(shape: type[InputT], given: object) -> InputT:
         return shape.model_validate(given)
     except ValidationError as invalid:
         error = invalid.errors(include_input=False, include_url=False)[0]
-    field = ".".join(str(part)[:80] for part in error["loc"])
+    cause = error.get("ctx", {}).get("error")
+    place = (*error["loc"], cause.name) if isinstance(cause, _UnknownField) else error["loc"]
+    field = ".".join(field_name(part) for part in place)
     detail = "is required" if error["type"] == "missing" else error["msg"].removeprefix("Value error, ")
     detail = detail.replace("Input should", "must")
     if field:
@@ -77,6 +85,12 @@ def _text(value: object) -> str:
     except UnicodeEncodeError:
         raise ValueError("holds half of a surrogate pair, which is not text; remove it") from None
     return text
+
+
+def _body_text(value: object) -> str:
+    if isinstance(value, dict | list):
+        raise ValueError("must be a string; to send JSON use `payload`")
+    return _text(value)
 
 
 def _trimmed(check: Callable[[str], str]) -> PlainValidator:
@@ -123,6 +137,7 @@ UPPER = BeforeValidator(lambda value: value.strip().upper() if isinstance(value,
 WHOLE = BeforeValidator(_not_boolean)
 
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
+BodyText = Annotated[str, PlainValidator(_body_text), WithJsonSchema({"type": "string"})]
 Name = Annotated[str, _trimmed(check_name), _NAME_SCHEMA]
 DeliveryId = Annotated[str, _trimmed(check_delivery_id), _NAME_SCHEMA]
 CallerId = Annotated[str, _trimmed(_caller_id), _NAME_SCHEMA]

@@ -23,6 +23,7 @@ from postdate.model.wire.fields import (
     LOWER,
     UPPER,
     WHOLE,
+    BodyText,
     CallerId,
     Duration,
     Headers,
@@ -69,7 +70,7 @@ class RateLimitInput(Input):
 
 class _Content(Input):
     payload: Any = Field(default=None, description="Any JSON value.")
-    body: Text | None = Field(default=None, description="Exact text.")
+    body: BodyText | None = Field(default=None, description="Exact text.")
     body_base64: Text | None = Field(default=None, description="Exact bytes.")
     method: Annotated[Method, UPPER] = "POST"
     headers: Headers = Field(default_factory=dict)
