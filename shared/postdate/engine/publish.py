@@ -15,38 +15,41 @@ from postdate.model.timer import Timer
 
 def publish(app: App, topic: str, order: Order) -> list[Stored]:
     fingerprint = order.fingerprint(app.secrets.master())
-    publication = _publication(app, topic, order, fingerprint)
+    publication, is_repeat = _publication(app, topic, order, fingerprint)
     outbox: list[Timer] = []
 
     def copy_for(endpoint: str) -> Stored:
         copy = replace(order, message=replace(order.message, endpoint=endpoint))
         row = copy.delivery(derived_id(publication.id, endpoint), fingerprint, publication.created_at)
-        return store(app, row, order.debounce, outbox, scope=endpoint)
+        debounce = order.debounce and replace(order.debounce, scope=endpoint, is_late=is_repeat)
+        return store(app, row, debounce, outbox)
 
     try:
-        copies = app.workers.each(copy_for, publication.endpoints)
+        return app.workers.each(copy_for, publication.endpoints)
     finally:
         app.timers.arm(outbox)
-    if any(copy.row.fingerprint not in (fingerprint, "") for copy in copies):  # They outlived the publication.
-        raise id_conflict(order.id or "")
-    return copies
 
 
-def _publication(app: App, topic: str, order: Order, fingerprint: str) -> Publication:
-    """The set is stored first, so that a repeat finishes it whoever has subscribed since."""
+def _publication(app: App, topic: str, order: Order, fingerprint: str) -> tuple[Publication, bool]:
+    """The set is stored first, so a repeat finishes it whoever has subscribed since. Says if this is a repeat."""
     if order.id is None:
-        return _plan(app, app.chance.token(15), topic, order, fingerprint)
+        return _plan(app, app.chance.token(15), topic, order, fingerprint), False
     publication_id = digest(topic, order.id)
     tries = app.table.tries()
     while (publication := app.publications.get(publication_id)) is None:
         next(tries)
+        planned = _plan(app, publication_id, topic, order, fingerprint)
+        # A copy can outlive the record of its publication.
+        survivors = app.deliveries.outlines([derived_id(publication_id, name) for name in planned.endpoints])
+        if any(copy.fingerprint not in (fingerprint, "") for copy in survivors.values()):
+            raise id_conflict(order.id)
         try:
-            return app.publications.save(_plan(app, publication_id, topic, order, fingerprint))
+            return app.publications.save(planned), False
         except Outdated:
             continue
     if publication.fingerprint != fingerprint:
         raise id_conflict(order.id)
-    return publication
+    return publication, True
 
 
 def _plan(app: App, publication_id: str, topic: str, order: Order, fingerprint: str) -> Publication:

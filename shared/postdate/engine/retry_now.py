@@ -19,8 +19,10 @@ def retry_now(app: App, endpoint: str, asked_at: int, after: str | None = None) 
     outbox = [Timer("retry_now", endpoint, asked_at, cursor=cursor)] if cursor else []
 
     def bring_forward(entry: Entry) -> None:
+        # The new attempt starts after `asked_at` by any worker's clock, so a later page cannot bring it forward again.
+        soonest = max(app.clock.now(), asked_at + 1)
         if row := app.deliveries.get(entry.name):
-            change(app, row, lambda row: lifecycle.bring_forward(row, asked_at, app.clock.now()), outbox)
+            change(app, row, lambda row: lifecycle.bring_forward(row, asked_at, soonest), outbox)
 
     try:
         app.workers.each(bring_forward, retrying)

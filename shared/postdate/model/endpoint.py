@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import httpx
+
 from postdate.model.delivery import Attempt, Reason
 from postdate.model.headers import merged
 from postdate.model.limits import DEFAULT_BACK_OFF_MS, DEFAULT_TIMEOUT_MS
@@ -33,6 +35,11 @@ class EndpointSettings:
     @property
     def is_limited(self) -> bool:
         return self.rate_limit is not None or self.max_concurrency is not None
+
+    def header_names(self) -> set[str]:
+        """In lower case. A user and password in the URL are sent as Authorization."""
+        from_url = {"authorization"} if httpx.URL(self.url).userinfo else set()
+        return from_url | {name.lower() for name in self.headers}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,10 @@ from postdate.model.times import due_time, format_time
 class Debounce:
     key: str
     max_wait_ms: int | None = None
+    scope: str = ""
+    """Keys are separate in each scope."""
+    is_late: bool = False
+    """It finishes an earlier request, so it gives way to whatever has come since."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +32,7 @@ class Order:
     debounce: Debounce | None = None
 
     def fingerprint(self, master: bytes) -> str:
-        """The same for requests that mean the same. Unset fields are left out, so new ones do not disturb it."""
+        """The same for requests that mean the same. Defaults are left out, so new fields do not disturb it."""
         message = replace(self.message, headers={name.lower(): v for name, v in self.message.headers.items()})
         fields = json.dumps(replace(self, id=None, message=message), default=_plain, sort_keys=True)
         return signing.fingerprint(master, fields.encode())
@@ -77,4 +81,5 @@ def id_conflict(taken: str) -> Conflict:
 def _plain(value: object) -> object:
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
-    return {name: item for name, item in vars(value).items() if item is not None and item is not False}
+    defaults = vars(type(value))
+    return {name: item for name, item in vars(value).items() if item != defaults.get(name)}

@@ -18,25 +18,27 @@ class Stored:
     is_new: bool
 
 
-def store(app: App, row: Delivery, debounce: Debounce | None, outbox: list[Timer], scope: str = "") -> Stored:
-    """Gives the row that holds the id, whether or not it is this one. Debounce keys are separate in each scope."""
+def store(app: App, row: Delivery, debounce: Debounce | None, outbox: list[Timer]) -> Stored:
+    """Gives the row that holds the id, whether or not it is this one."""
     tries = app.table.tries()
     while True:
         next(tries)
         try:
             if debounce is None:
                 return Stored(save(app, row, row, outbox=outbox), is_new=True)
-            return Stored(_supersede(app, row, digest(scope, debounce.key), debounce.max_wait_ms, outbox), is_new=True)
+            return Stored(_supersede(app, row, debounce, outbox), is_new=True)
         except Outdated as lost:
             if item := app.table.unexpired(lost.current):
                 return Stored(app.deliveries.decode(item), is_new=False)
 
 
-def _supersede(app: App, row: Delivery, key: str, max_wait_ms: int | None, outbox: list[Timer]) -> Delivery:
+def _supersede(app: App, row: Delivery, debounce: Debounce, outbox: list[Timer]) -> Delivery:
     """One transaction swaps the key's pointer, cancels the untried predecessor and creates the row."""
-    burst = app.bursts.get(key)
+    key, max_wait_ms = digest(debounce.scope, debounce.key), debounce.max_wait_ms
+    burst, now = app.bursts.get(key), app.clock.now()
+    if debounce.is_late and burst and burst.created_at > row.created_at:
+        return save(app, row, lifecycle.end(row, "cancelled", now, "superseded"), outbox=outbox)
     previous = app.deliveries.get(burst.delivery_id) if burst and burst.delivery_id != row.id else None
-    now = app.clock.now()
     began_at, writes = row.created_at, []
     # The creation time tells the predecessor from a later delivery that took its id.
     if burst and previous and previous.created_at == burst.created_at and previous.is_untried:

@@ -29,7 +29,7 @@ def check_destination(app: App, message: Message, endpoint: Endpoint | None) -> 
     if message.endpoint and endpoint is None:
         raise Invalid(f"{message.endpoint} does not exist; PUT it first", field="endpoint", code="unknown_endpoint")
     if endpoint:
-        taken = {name.lower() for name in endpoint.settings.headers}
+        taken = endpoint.settings.header_names()
         for name in message.headers:
             if name.lower() in taken:
                 raise Invalid(f"{quoted(name)} is set by endpoint {endpoint.name}; leave it out", field="headers")
