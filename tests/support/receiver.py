@@ -56,7 +56,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class Receiver:
-    def __init__(self, now=lambda: time.time_ns() // 1_000_000, tls=None):
+    def __init__(self, now=lambda: time.time_ns() // 1_000_000, tls=None, port=0):
         self.requests = []
         self.errors = []
         self._script = [200]
@@ -85,7 +85,7 @@ class Receiver:
             def log_message(self, *_):
                 pass
 
-        self._server = _Server(("127.0.0.1", 0), Handler)
+        self._server = _Server(("127.0.0.1", port), Handler)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_address[1]

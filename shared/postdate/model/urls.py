@@ -40,8 +40,11 @@ def require_allowed(text: str | None, policy: AddressPolicy, *, field: str) -> N
 
 
 def same_origin(first: str, second: str) -> bool:
-    one, other = httpx.URL(first), httpx.URL(second)
-    return (one.scheme, one.raw_host, one.port) == (other.scheme, other.raw_host, other.port)
+    return _origin(httpx.URL(first)) == _origin(httpx.URL(second))
+
+
+def _origin(url: httpx.URL) -> tuple[str, bytes, int]:
+    return url.scheme, url.raw_host, url.port or (443 if url.scheme == "https" else 80)
 
 
 def on_origin_of(destination: str, text: str) -> str:
