@@ -31,9 +31,10 @@ class Settings:
             stack_name=variables["STACK_NAME"],
             table_name=variables["TABLE_NAME"],
             queue_url=variables["QUEUE_URL"],
-            horizon_ms=int(variables["HORIZON_MINUTES"]) * MINUTE_MS,
-            retention_ms=int(variables["RETENTION_DAYS"]) * DAY_MS,
-            shards=int(variables["SHARDS"]),
+            # A CloudFormation Number may have a fraction.
+            horizon_ms=int(float(variables["HORIZON_MINUTES"]) * MINUTE_MS),
+            retention_ms=int(float(variables["RETENTION_DAYS"]) * DAY_MS),
+            shards=int(float(variables["SHARDS"])),
             fair_queuing=variables["FAIR_QUEUING"] == "true",
             policy=AddressPolicy(
                 allow_http=variables["ALLOW_HTTP"] == "true",

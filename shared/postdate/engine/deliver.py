@@ -21,7 +21,6 @@ _METRICS: dict[Outcome, Count] = {
     "unknown": "AttemptsUnknown",
     "permanent": "AttemptsPermanent",
 }
-_RECORDING_TRIES = 3
 
 
 def deliver(app: App, timer: Timer, deadline: float) -> None:
@@ -93,9 +92,9 @@ def _send(app: App, row: Delivery, token: str, terms: Terms, kit: Kit, start_by:
     if result is None:
         change(app, row, lambda row: lifecycle.unclaim(row, token, app.clock.now()))
         return None
-    after = None
+    after, at = None, moment(app, terms)
     try:
-        after = _record(app, row, token, result, terms)
+        after = change(app, row, lambda row: lifecycle.finish(row, token, result, at))
     finally:
         made = result.attempt
         app.telemetry.count(_METRICS[made.outcome])
@@ -115,17 +114,6 @@ def _send(app: App, row: Delivery, token: str, terms: Terms, kit: Kit, start_by:
             reason=after.reason if after else None,
         )
     return result
-
-
-def _record(app: App, row: Delivery, token: str, result: Result, terms: Terms) -> Delivery:
-    """Tries harder than other writes do: an outcome that is lost means a second request."""
-    at, tries_left = moment(app, terms), _RECORDING_TRIES
-    while True:
-        try:
-            return change(app, row, lambda row: lifecycle.finish(row, token, result, at))
-        except Unavailable:
-            if not (tries_left := tries_left - 1):
-                raise
 
 
 def _heed(app: App, sent_to: Endpoint, result: Result) -> None:

@@ -1,16 +1,19 @@
 """Saving a change to a delivery, together with everything that the change owes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from postdate.adapters.table.access import Outdated, Write
 from postdate.app import App
 from postdate.model import callbacks
 from postdate.model.delivery import Delivery
-from postdate.model.errors import NotFound
+from postdate.model.errors import NotFound, Unavailable
 from postdate.model.timer import Timer
 
 Rule = Callable[[Delivery], Delivery]
+
+_RECORDING_TRIES = 3
 
 
 def find(app: App, delivery_id: str) -> Delivery:
@@ -42,7 +45,8 @@ def save(app: App, before: Delivery, after: Delivery, *others: Write, outbox: li
         others += (replace(callback.write, replaces=None),)  # The parent's condition guards it.
         timers.append(callback.timer)
     staged = app.deliveries.stage(after)
-    app.table.commit(staged.write, *others)
+    # An attempt's outcome gets more tries than other writes, because losing it means a second request.
+    _commit(app, (staged.write, *others), _RECORDING_TRIES if before.state == "sending" != after.state else 1)
 
     timers.append(staged.timer)
     if has_ended:
@@ -55,6 +59,13 @@ def save(app: App, before: Delivery, after: Delivery, *others: Write, outbox: li
     else:
         outbox.extend(timer for timer in timers if timer)
     return staged.record
+
+
+def _commit(app: App, writes: tuple[Write, ...], tries: int) -> None:
+    for _ in range(tries - 1):
+        with suppress(Unavailable):
+            return app.table.commit(*writes)
+    return app.table.commit(*writes)
 
 
 def _tell_run(row: Delivery, now: int) -> Timer | None:
