@@ -4,6 +4,7 @@ import ssl
 from collections import Counter, defaultdict
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
+from functools import partial
 from ipaddress import ip_address
 from random import Random
 
@@ -11,11 +12,11 @@ from postdate.adapters.cache import Cache
 from postdate.local.cloud import error_reply
 from postdate.model.errors import Unavailable
 from postdate.model.limits import LEASE_MS
+from tests.simulation.sdk import THROTTLED, LeanClient
 from tests.simulation.world import SECOND, InterleavedWorkers, SkewedClock, require
 
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _READS = ("GetItem", "BatchGetItem", "Query", "GetSecretValue")
-_THROTTLED = {"dynamodb": "ProvisionedThroughputExceededException", "sqs": "RequestThrottled"}
 
 
 class Crash(BaseException):
@@ -33,13 +34,16 @@ _worker = ContextVar("worker")
 
 
 class Lambdas:
-    def __init__(self, sim):
+    def __init__(self, sim, uses_boto3):
         self._sim, self._world = sim, sim.world
         self._warm = defaultdict(list)
         self._started = 0
         self.frozen = 0
         self.injected = Counter()
-        sim.host.cloud.interceptors.append(self._call)
+        cloud = sim.host.cloud
+        cloud.interceptors.append(self._call)
+        lean_client = partial(LeanClient, sim.world, partial(self._call, proceed=cloud.answer))
+        self._make_client = cloud.client if uses_boto3 else lean_client
 
     def invoke(self, function, event):
         """None if the invocation did not answer."""
@@ -88,7 +92,7 @@ class Lambdas:
         self.step()
         faults = self._sim.faults
         if self._inject("throttle", faults.throttle):
-            return error_reply(400, _THROTTLED.get(call.service, "ThrottlingException"))
+            return error_reply(400, THROTTLED[call.service])
         if call.service == "sqs":
             reply = self._sim.queue.answer(call)
         elif call.operation == "Query" and "IndexName" in call.parameters:
@@ -109,6 +113,7 @@ class Lambdas:
             clock=SkewedClock(world, world.random.randint(-skew, skew)),
             random=Random(world.random.random()),
             workers=InterleavedWorkers(world),
+            make_client=self._make_client,
             make_cache=Cache,
             sink=self._read_log,
             resolve=lambda host, seconds: [ip_address("127.0.0.1")],

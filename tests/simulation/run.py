@@ -2,8 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
-from unittest.mock import patch
 
 from postdate.app import Platform
 from postdate.local.changes import follow_table
@@ -18,12 +16,13 @@ from tests.simulation.promises import PROMISES, RECOVERY_MS, Audit
 from tests.simulation.queue import UnreliableQueue
 from tests.simulation.receivers import Receivers
 from tests.simulation.schedules import Operator
+from tests.simulation.sdk import boto3_on_virtual_time
 from tests.simulation.stack_promises import STACK_PROMISES
 from tests.simulation.watch import Watch
 from tests.simulation.weather import CALM, forecast
 from tests.simulation.world import MINUTE, SECOND, SkewedClock, Violation, World, require
 
-DELIVERIES_PER_SEED = 60
+DELIVERIES_PER_SEED = 100
 _DAY = 24 * 60 * MINUTE
 
 
@@ -38,15 +37,15 @@ class Report:
         return f'seed {self.seed}: {self.violation}\n  replay it with: make simulate ARGS="--seed {self.seed} --trace"'
 
 
-def simulate(seed, *, weather=None, trace=None):
+def simulate(seed, *, weather=None, trace=None, boto3=None):
+    """Unless told otherwise, one seed in ten goes through boto3."""
     world = World(seed, trace)
-    sim = Simulation(world, weather or forecast(world.random, DELIVERIES_PER_SEED))
+    sim = Simulation(
+        world, weather or forecast(world.random, DELIVERIES_PER_SEED), seed % 10 == 0 if boto3 is None else boto3
+    )
     world.note(sorted(sim.weather.features), replace(sim.weather, features=None))
     violation = None
-    # boto3 does its own retrying, on the virtual clock.
-    backoff = patch("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: world.random.random() / 4)
-    sleep = patch("botocore.endpoint.time", SimpleNamespace(sleep=lambda seconds: world.sleep(seconds * SECOND)))
-    with backoff, sleep:
+    with boto3_on_virtual_time(world):
         try:
             world.run(sim.story)
         except Violation as broken:
@@ -60,14 +59,14 @@ def simulate(seed, *, weather=None, trace=None):
 
 
 class Simulation:
-    def __init__(self, world, weather):
+    def __init__(self, world, weather, uses_boto3):
         self.world, self.weather, self.faults = world, weather, CALM
         parameters = {**LOCAL_PARAMETERS, "HorizonMinutes": 5, "Shards": weather.shards}
         options = Options(api_key=ROOT_KEY, master_secret="m", api_url="http://api.test", parameters=parameters)
         self.host = Host(options, ministack, Platform(clock=SkewedClock(world)))
         self.indexes, self.watch = LaggingIndexes(self), Watch(world)
         follow_table(self.host.cloud, self.host.table_name, self._note_changes)
-        self.queue, self.network, self.lambdas = UnreliableQueue(self), Network(self), Lambdas(self)
+        self.queue, self.network, self.lambdas = UnreliableQueue(self), Network(self), Lambdas(self, uses_boto3)
         self.api, self.receivers = Api(self), Receivers(self)
         self.clients = Clients(self)
         self.operators = [Operator(self, "job")] if "schedules" in weather.features else []

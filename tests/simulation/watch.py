@@ -1,6 +1,7 @@
 """When each delivery's state was recorded, seen from outside the workers."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 from postdate.adapters.table.access import value_of
 from postdate.model.delivery import PENDING
@@ -34,7 +35,7 @@ class Watch:
 
     def reopenings(self, name):
         states = [state in PENDING for _, state in self.states[name]]
-        return sum(after and not before for before, after in zip(states, states[1:], strict=False))
+        return sum(after and not before for before, after in pairwise(states))
 
     def times_of(self, name, wanted):
         return [time for time, state in self.states[name] if state == wanted]

@@ -7,7 +7,7 @@ from contextvars import Context, copy_context
 from itertools import count
 from random import Random
 
-from greenlet import getcurrent, greenlet
+from greenlet import GreenletExit, getcurrent, greenlet
 
 from postdate.adapters.clock import Clock
 from postdate.adapters.workers import Workers
@@ -86,7 +86,7 @@ class World:
             task.throw()
 
     def _exit(self):
-        raise greenlet.GreenletExit
+        raise GreenletExit
 
 
 class SkewedClock(Clock):

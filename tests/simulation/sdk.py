@@ -1,0 +1,63 @@
+"""The SDK under the adapters. boto3 takes half of a seed's time, so long runs use a stand-in for most seeds.
+
+A test holds the two to the same history, call for call.
+"""
+
+import base64
+import json
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from botocore.exceptions import ClientError
+
+from postdate.adapters.aws import CONFIG
+from postdate.local.cloud import Call, caller
+from tests.simulation.world import SECOND
+
+THROTTLED = {
+    "dynamodb": "ProvisionedThroughputExceededException",
+    "sqs": "RequestThrottled",
+    "secretsmanager": "ThrottlingException",
+}
+
+
+def _backoff_seconds(world):
+    return world.random.random() / 4
+
+
+@contextmanager
+def boto3_on_virtual_time(world):
+    with (
+        patch("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: _backoff_seconds(world)),
+        patch("botocore.endpoint.time", SimpleNamespace(sleep=lambda seconds: world.sleep(seconds * SECOND))),
+        # One client serves every worker here, where on Lambda each has a retry allowance of its own.
+        patch("botocore.retries.quota.RetryQuota.acquire", lambda *_: True),
+    ):
+        yield
+
+
+class LeanClient:
+    def __init__(self, world, send, service):
+        self._world, self._send, self._service = world, send, service
+
+    def __getattr__(self, method):
+        return partial(self._call, method.title().replace("_", ""))
+
+    def _call(self, operation, **parameters):
+        body = json.dumps(parameters, default=lambda raw: base64.b64encode(raw).decode()).encode()
+        for tries_left in reversed(range(CONFIG.retries["total_max_attempts"])):
+            reply = self._send(Call(self._service, operation, body, caller.get()))
+            answer = json.loads(reply.body or b"{}", object_hook=_with_bytes)
+            if reply.status == 200:
+                return answer
+            code = answer["__type"].rpartition("#")[2]
+            if not tries_left or (reply.status < 500 and code not in THROTTLED.values()):
+                break
+            self._world.sleep(_backoff_seconds(self._world) * SECOND)
+        raise ClientError({**answer, "Error": {"Code": code}}, operation)
+
+
+def _with_bytes(value):
+    return {"B": base64.b64decode(value["B"])} if "B" in value else value
