@@ -12,7 +12,7 @@ THROTTLED = (400, "ThrottlingException")
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    monkeypatch.setattr("postdate.engine.steps.arming.SWEEP_PAGE_ROWS", 5)
+    monkeypatch.setattr("postdate.engine.steps.arming.ARMING_PAGE_ROWS", 5)
     monkeypatch.setattr("postdate.engine.sweep.SWEEP_PAGE_ROWS", 5)
 
 

@@ -37,6 +37,7 @@ GRACE_MS = 2 * MINUTE_MS  # SQS gets to redeliver a dead worker's timer before t
 MAX_GRACE_MS = 15 * MINUTE_MS
 MAX_REPAIRS_PER_SWEEP = 1000  # More would feed a queue that is merely behind.
 SWEEP_PAGE_ROWS = 500  # For each shard.
+ARMING_PAGE_ROWS = 100  # For each shard. Each row is a write, and a page of every shard has to fit one invocation.
 MAX_SWEEP_PAGES = 10
 ARMING_LEASE_MS = 45 * SECOND_MS  # Under a minute, so the next sweep restarts a chain that broke.
 SWEEP_RECORD_KEPT_MS = 2 * DAY_MS

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from postdate.adapters.settings import Settings
 from postdate.adapters.table import bodies
-from postdate.adapters.table.access import Item, Outdated, Table, to_item, value_of
+from postdate.adapters.table.access import FORMAT_VERSION, Item, Outdated, Table, to_item, value_of
 from postdate.adapters.table.entries import Hint, Lane, pending_lane, position
 from postdate.adapters.table.shards import Shards
 from postdate.adapters.table.store import Attributes, Staged, Store, expiry
@@ -31,7 +31,7 @@ _CLAIM = (
     " claimed_at = :now, lease_until = :until, tries = tries + :one"
 )
 _CAN_CLAIM = (
-    "stage = :scheduled AND next_at <= :now AND attribute_not_exists(gated)"
+    "v = :format AND stage = :scheduled AND next_at <= :now AND attribute_not_exists(gated)"
     " AND (attribute_not_exists(expires_at) OR expires_at >= :now)"
 )
 
@@ -74,6 +74,7 @@ class Deliveries(Store[Delivery]):
                     ":now": now,
                     ":until": now + LEASE_MS,
                     ":one": 1,
+                    ":format": FORMAT_VERSION,
                 },
                 ReturnValues="ALL_NEW",
                 ReturnValuesOnConditionCheckFailure="ALL_OLD",

@@ -6,7 +6,7 @@ from postdate.adapters.table.access import Outdated
 from postdate.adapters.table.entries import Entry
 from postdate.adapters.table.indexes import Stretch
 from postdate.app import App
-from postdate.model.limits import ARMING_LEASE_MS, SWEEP_PAGE_ROWS
+from postdate.model.limits import ARMING_LEASE_MS, ARMING_PAGE_ROWS
 from postdate.model.timer import Timer
 
 
@@ -21,7 +21,7 @@ def arm_shard(app: App, shard: int, baton: str | None = None, after: str | None 
     """Arms one page, and hands the rest on through the queue. A continuation brings the baton that it was handed."""
     now = app.clock.now()
     stretch, until = Stretch("lanes", f"parked#{shard}"), now + app.settings.horizon_ms
-    entries, cursor = app.indexes.page([stretch], SWEEP_PAGE_ROWS, after=after, until=until)
+    entries, cursor = app.indexes.page([stretch], ARMING_PAGE_ROWS, after=after, until=until)
     oldest = entries[0].time if entries else None
     if cursor or baton:
         baton = _take_baton(app, shard, baton, now + ARMING_LEASE_MS if cursor else 0)
