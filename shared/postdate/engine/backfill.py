@@ -1,24 +1,25 @@
 """Running past windows that did not run."""
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice, takewhile
+from typing import TypeVar
 
 from postdate.app import App
+from postdate.engine.steps.advancing import record_windows
 from postdate.engine.steps.steering import Helm, existing, steer
 from postdate.model import windows
 from postdate.model.errors import Conflict, Invalid
 from postdate.model.limits import MAX_WAITING_RUNS, WINDOWS_PER_WRITE
 from postdate.model.schedule import Move, Run, Schedule, run_id
 
+T = TypeVar("T")
+
 
 def backfill(app: App, first_read: Schedule, since: int, until: int) -> int:
     """Gives the number of windows queued. Both ends of the range count, and the future does not."""
     name, timing, end = first_read.name, first_read.timing, min(until, app.clock.now())
-    in_range = takewhile(lambda window: window <= end, timing.windows_after(since - 1))
-    wanted = list(islice(in_range, MAX_WAITING_RUNS + 1))
-    if len(wanted) > MAX_WAITING_RUNS:
-        raise Invalid(f"the range holds more than {MAX_WAITING_RUNS} windows; backfill it in parts", field="until")
-    queued = 0
+    in_range = _bounded(takewhile(lambda window: window <= end, timing.windows_after(since - 1)))
 
     def plan(schedule: Schedule, part: list[int]) -> Move | None:
         if not existing(schedule, name).timing.same_windows_as(timing):
@@ -29,10 +30,13 @@ def backfill(app: App, first_read: Schedule, since: int, until: int) -> int:
         return move if move.runs else None
 
     def record_what_has_come(schedule: Schedule) -> Move | None:
-        """Windows passed in a pause have no records yet, and must not get two."""
-        return windows.account(existing(schedule, name), max(end, app.clock.now()), app.chance.new_id())
+        """Windows passed in a pause have no records yet, and must not get two. Later ones are left to `catch_up`."""
+        return record_windows(app, existing(schedule, name), in_range[-1]) if in_range else None
 
     schedule = existing(steer(app, first_read, record_what_has_come), name)
+    caught_up = {*schedule.waiting} - {*first_read.waiting}
+    queued = sum(run_id(name, window) in caught_up for window in in_range) if caught_up else 0
+    wanted = _wanted(app, name, since, end, [window for window in in_range if window <= schedule.created_at])
     with Helm(app) as helm:
         for start in range(0, len(wanted), WINDOWS_PER_WRITE):
             part = wanted[start : start + WINDOWS_PER_WRITE]
@@ -40,6 +44,23 @@ def backfill(app: App, first_read: Schedule, since: int, until: int) -> int:
             schedule = existing(latest, name)
             queued += sum(run.status == "waiting" for run in move.runs) if move else 0
     return queued
+
+
+def _wanted(app: App, name: str, since: int, until: int, before_creation: list[int]) -> list[int]:
+    """Since its creation the records say what a schedule's windows were: its timing may have been another."""
+    earlier = app.runs.before(name, since)
+    records = [*([earlier] if earlier else []), *_bounded(app.runs.between(name, since, until))]
+    recorded = _bounded(window for record in records for window in windows.not_done(record, since, until))
+    gaps = [record for record in records if record.gap]
+    unrecorded = (w for w in before_creation if not any(gap.window <= w <= gap.last_window for gap in gaps))
+    return sorted({*recorded, *unrecorded})
+
+
+def _bounded(items: Iterable[T]) -> list[T]:
+    taken = list(islice(items, MAX_WAITING_RUNS + 1))
+    if len(taken) > MAX_WAITING_RUNS:
+        raise Invalid(f"the range holds more than {MAX_WAITING_RUNS} windows; backfill it in parts", field="until")
+    return taken
 
 
 def _records(app: App, name: str, wanted: list[int]) -> list[Run]:

@@ -6,7 +6,6 @@ from postdate.app import App
 from postdate.engine.steps.steering import existing, find_schedule, steer
 from postdate.model import runs
 from postdate.model.errors import Conflict, NotFound
-from postdate.model.limits import MAX_RUNNING_RUNS, MAX_WAITING_RUNS
 from postdate.model.names import digest
 from postdate.model.schedule import Move, Run, Schedule, run_id
 
@@ -24,8 +23,7 @@ def trigger(app: App, name: str, idempotency_key: str | None) -> Run:
         now = app.clock.now()
         run = Run(id=run_id(name, now, key), schedule=name, window=now, status="waiting", origin="trigger")
         schedule = replace(schedule, triggers=dict([*schedule.triggers.items(), (key, run.id)][-_TRIGGERS_REMEMBERED:]))
-        may_overlap = schedule.overlap == "allow" and len(schedule.running) < MAX_RUNNING_RUNS
-        if may_overlap or not (schedule.running or schedule.requested):
+        if schedule.may_overlap or not (schedule.running or schedule.requested):
             return runs.start(schedule, run, None, now, app.chance.new_id())
         return runs.request(schedule, run)
 
@@ -59,5 +57,6 @@ def _find_run(app: App, name: str, wanted: str) -> Run:
 
 
 def _check_room(schedule: Schedule) -> None:
-    if len(schedule.requested) >= MAX_WAITING_RUNS:
-        raise Conflict(f"{MAX_WAITING_RUNS} runs are waiting already; let them finish.", code="too_many_waiting")
+    if not schedule.takes_requests:
+        waiting = f"{len(schedule.requested)} triggered or retried runs are waiting already"
+        raise Conflict(f"{waiting}; let them finish.", code="too_many_waiting")

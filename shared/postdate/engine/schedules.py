@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from postdate.app import App
-from postdate.engine.steps.advancing import next_move
+from postdate.engine.steps.advancing import next_move, record_windows
 from postdate.engine.steps.steering import existing, find_schedule, steer
 from postdate.engine.steps.terms import check_destination
-from postdate.model import windows
 from postdate.model.errors import Unavailable
 from postdate.model.schedule import Move, Schedule
 
@@ -32,24 +31,17 @@ def put(app: App, wanted: Schedule) -> Schedule:
         )
         if not schedule.timing.same_windows_as(wanted.timing):
             # Windows that have come under the old timing get their records first.
-            if owed := windows.account(schedule, now, app.chance.new_id()):
+            if owed := record_windows(app, schedule, now):
                 return owed
             first = wanted.timing.window_after(max(now, schedule.last_window))
             changed = replace(changed, timing=wanted.timing, next_window=first)
         return None if changed == schedule else Move(replace(changed, updated_at=now))
 
+    fresh = replace(wanted, next_window=wanted.timing.window_after(wanted.created_at))
     for _ in range(3):  # It is gone after the first round if it was being deleted.
-        if schedule := steer(app, app.schedules.get(wanted.name) or _fresh(app, wanted), plan):
+        if schedule := steer(app, app.schedules.get(wanted.name) or fresh, plan):
             return schedule
     raise Unavailable("The schedule is being deleted; send the same request again shortly.")
-
-
-def _fresh(app: App, wanted: Schedule) -> Schedule:
-    """A deleted schedule of the same name may have recorded a window that this clock has not reached."""
-    latest, _ = app.runs.page(wanted.name, None, 1)
-    last_window = max((run.gap.until if run.gap else run.window for run in latest), default=0)
-    first = wanted.timing.window_after(max(wanted.created_at, last_window))
-    return replace(wanted, next_window=first, last_window=last_window)
 
 
 def pause(app: App, name: str) -> Schedule:
@@ -66,12 +58,14 @@ def resume(app: App, name: str) -> Schedule:
         if schedule.state == "paused":
             return Move(replace(schedule, state="active", resumed_at=now, updated_at=now))
         # Done here so that the answer comes with the pause already on record.
-        return windows.account(schedule, now, app.chance.new_id()) if schedule.state == "active" else None
+        return record_windows(app, schedule, now) if schedule.state == "active" else None
 
     return existing(steer(app, find_schedule(app, name), plan), name)
 
 
 def delete(app: App, name: str) -> Schedule:
     schedule = find_schedule(app, name)
-    steer(app, schedule, lambda s: next_move(app, s) if s.state == "deleted" else Move(replace(s, state="deleted")))
+    marked = steer(app, schedule, lambda s: None if s.state == "deleted" else Move(replace(s, state="deleted")))
+    # A step of its own, which leaves alone a new schedule that has taken the name meanwhile.
+    steer(app, marked, lambda s: next_move(app, s) if s.state == "deleted" else None)
     return schedule

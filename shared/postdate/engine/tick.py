@@ -11,12 +11,16 @@ from postdate.model.schedule import Move, Schedule
 
 def tick(app: App, name: str, delivered_run: str | None) -> None:
     def plan(schedule: Schedule) -> Move | None:
-        nonlocal delivered_run
-        run_id, delivered_run = delivered_run, None
-        return (_take_up(app, schedule, run_id) if run_id else None) or next_move(app, schedule)
+        return (_take_up(app, schedule, delivered_run) if delivered_run else None) or next_move(app, schedule)
 
     with suppress(Unfinished):
-        steer(app, app.schedules.get(name), plan)
+        steer(app, app.schedules.get(name), plan, until=lambda move: _leaves_nothing_to_do(move, app.clock.now()))
+
+
+def _leaves_nothing_to_do(move: Move, now: int) -> bool:
+    """Saves reading back a batch that was made just now. Its end brings a timer of its own."""
+    look_at = move.schedule.look_at(now)
+    return move.batch is not None and len(move.schedule.running) == 1 and look_at is not None and look_at > now
 
 
 def _take_up(app: App, schedule: Schedule, run_id: str) -> Move | None:
@@ -26,6 +30,8 @@ def _take_up(app: App, schedule: Schedule, run_id: str) -> Move | None:
     run = app.runs.get(schedule.name, run_id)
     if run and run.status == "failed" and run.batch_is_open and run.reason != "schedule_deleted":
         batch = app.deliveries.get(run.delivery_id or "")
-        if batch and batch.state == "delivered":
+        if batch and runs.is_last(batch):
+            return runs.count_batch(schedule, runs.reopen(run), batch, app.clock.now(), app.chance.new_id())
+        if batch and batch.state == "delivered" and schedule.takes_requests:
             return runs.request(schedule, runs.reopen(run))
     return None

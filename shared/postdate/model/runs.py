@@ -15,6 +15,7 @@ def start(schedule: Schedule, run: Run, open_batch: Delivery | None, now: int, d
     schedule = replace(
         without(schedule, run.id),
         running=(*schedule.running, run.id),
+        in_turn=run.id if run.id == schedule.next_to_start else schedule.in_turn,
         check_at=min(schedule.check_at if schedule.running else now + RUN_CHECK_MS, now + schedule.stale_after_ms),
     )
     run = replace(run, status="running", started_at=run.started_at or now, progress_at=now)
@@ -57,7 +58,12 @@ def count_batch(schedule: Schedule, run: Run, batch: Delivery | None, now: int, 
         progress_at=now,
         stale=False,
     )
-    if progress.cursor is None:
+    is_unheard = _answer_was_lost(batch)
+    if is_unheard:
+        run = replace(run, note="A batch was confirmed, but its answer was lost, with any cursor and count in it.")
+    if is_unheard and sent_cursor:
+        move = end(schedule, run, "failed", "answer_lost", now)  # There may be more to do, and only a retry can tell.
+    elif progress.cursor is None:
         move = end(schedule, run, "succeeded", None, now)
     elif progress.cursor == sent_cursor:
         move = end(schedule, run, "failed", "cursor_did_not_advance", now)
@@ -76,6 +82,11 @@ def end(schedule: Schedule, run: Run, status: RunStatus, reason: str | None, now
     remaining = schedule.remaining if run.remaining is None else run.remaining
     run = replace(run, status=status, reason=reason, finished_at=now, stale=False)
     return Move(replace(without(schedule, run.id), remaining=remaining), (run,), backlog_grew=grew)
+
+
+def is_last(batch: Delivery) -> bool:
+    """Whether counting this batch ends its run."""
+    return batch.state == "delivered" and not (batch.progress and batch.progress.cursor)
 
 
 def check_progress(schedule: Schedule, running: list[tuple[Run, Delivery]], now: int) -> Move:
@@ -113,6 +124,11 @@ def _batch(schedule: Schedule, run: Run, now: int, delivery_id: str) -> Delivery
         message = replace(message, body=body, body_kind="payload")
     batch = Batch(schedule=schedule.name, run=run.id, window=run.window, cursor=run.cursor)
     return replace(new_delivery(delivery_id, message, due_at=now, now=now), batch=batch)
+
+
+def _answer_was_lost(batch: Delivery) -> bool:
+    """A receipt, or a check that did not repeat the answer's headers, is all that was heard of it."""
+    return batch.progress is None or (batch.progress == Progress() and batch.attempts[-1].check is not None)
 
 
 def _whole_number(text: str | None) -> int | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from postdate.model.delivery import Delivery
+from postdate.model.limits import MAX_RUNNING_RUNS
 from postdate.model.message import Message
 from postdate.model.names import OWN_PREFIX, digest
 from postdate.model.record import Record
@@ -41,6 +42,8 @@ class Schedule(Record):
     """In the order of their windows."""
     requested: tuple[str, ...] = ()
     """Triggered or retried by hand. These go first, and also while paused."""
+    in_turn: str | None = None
+    """The run that last left one of those two queues. The next waits for it, whatever `overlap` says."""
     check_at: int = 0
     """When its running runs are next looked at."""
     remaining: int | None = None
@@ -56,8 +59,17 @@ class Schedule(Record):
         return self.state == "deleted" and not (self.running or self.waiting or self.requested)
 
     @property
+    def may_overlap(self) -> bool:
+        return self.overlap == "allow" and len(self.running) < MAX_RUNNING_RUNS
+
+    @property
+    def takes_requests(self) -> bool:
+        """Few are kept, so that its item has room for them beside a full queue and the largest body."""
+        return len(self.requested) < MAX_RUNNING_RUNS
+
+    @property
     def next_to_start(self) -> str | None:
-        if self.running or self.state == "deleted":
+        if self.state == "deleted" or self.in_turn in self.running or (self.running and not self.may_overlap):
             return None
         return next(iter(self.requested or (self.waiting if self.state == "active" else ())), None)
 
@@ -101,6 +113,10 @@ class Run(Record):
     finished_at: int | None = None
     stale: bool = False
     gap: Gap | None = None
+
+    @property
+    def last_window(self) -> int:
+        return self.gap.until if self.gap else self.window
 
 
 @dataclass(frozen=True)

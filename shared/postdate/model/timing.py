@@ -1,8 +1,9 @@
 """When a schedule's windows fall."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
@@ -35,9 +36,8 @@ class Timing:
         if self.every_ms:
             yield from count(time + self.every_ms - (time - self.anchor) % self.every_ms, self.every_ms)
             return
-        for moment in CronSim(_fields(self.cron or ""), to_datetime(time).astimezone(ZoneInfo(self.timezone))):
-            # Started inside a repeated hour, cronsim can answer a time that has passed.
-            if (window := to_millis(moment)) > time:
+        for window in _cron_times(_fields(self.cron or ""), ZoneInfo(self.timezone), time):
+            if window > time:
                 time = window
                 yield window
 
@@ -56,12 +56,42 @@ def check_cron(text: str) -> str:
     if len(expression) > 500 or len(_fields(expression).split()) != 5 or not expression.isascii():
         raise ValueError(f"{quoted(expression)} is not a cron expression; {_FORM}")
     try:
-        next(CronSim(_fields(expression), datetime(2000, 1, 1, tzinfo=UTC)))
+        next(CronSim(_fields(expression), to_datetime(0)))
     except (CronSimError, ValueError) as error:
-        raise ValueError(f"{quoted(expression)} can never run ({str(error).lower()}); {_FORM}") from None
+        raise ValueError(f"{quoted(expression)} is not a valid schedule ({str(error).lower()}); {_FORM}") from None
     except StopIteration:
         raise ValueError(f"{quoted(expression)} names a day that never comes; check its day and month") from None
     return expression
+
+
+def _cron_times(expression: str, zone: ZoneInfo, start: int) -> Iterator[int]:
+    """In order, from a little before `start`, and possibly with repeats.
+
+    cronsim is asked only for readings of the wall clock. Given a zone, it steps over windows when clocks move by
+    half an hour, and which ones depends on where it started.
+    """
+    is_fixed_time = not any(field.startswith("*") for field in expression.split()[:2])
+    local = to_datetime(start).astimezone(zone)
+    about_to_repeat = _instants(local, zone)[1] - start
+    second_pass: deque[int] = deque()
+    for reading in CronSim(expression, local.replace(tzinfo=None) - timedelta(milliseconds=about_to_repeat)):
+        first, second = _instants(reading, zone)
+        while is_fixed_time and first > second:  # Skipped, so it runs as the clocks jump.
+            reading += timedelta(minutes=1)
+            first, second = _instants(reading, zone)
+        if first > second:
+            continue
+        while second_pass and second_pass[0] < first:
+            yield second_pass.popleft()
+        yield first
+        if first < second and not is_fixed_time:
+            second_pass.append(second)
+    yield from second_pass
+
+
+def _instants(reading: datetime, zone: ZoneInfo) -> tuple[int, int]:
+    """The same twice on most days, in order for a repeated reading, and in reverse for a skipped one."""
+    return to_millis(reading.replace(tzinfo=zone, fold=0)), to_millis(reading.replace(tzinfo=zone, fold=1))
 
 
 def _fields(expression: str) -> str:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from itertools import chain, groupby, islice, takewhile
 
 from postdate.model import runs
-from postdate.model.limits import MAX_GAP_WINDOWS, MAX_RUNNING_RUNS, MAX_WAITING_RUNS, ON_TIME_MS, WINDOWS_PER_WRITE
+from postdate.model.limits import MAX_GAP_WINDOWS, MAX_WAITING_RUNS, ON_TIME_MS, WINDOWS_PER_WRITE
 from postdate.model.schedule import Gap, Move, Run, RunOrigin, Schedule, new_run
 from postdate.model.timing import Timing
 
 
-def account(schedule: Schedule, now: int, delivery_id: str) -> Move | None:
-    """Records windows that have come. Call it again until it gives None."""
+def account(schedule: Schedule, now: int, delivery_id: str, through: int) -> Move | None:
+    """Records the windows up to `through`, which have come. Call it again until it gives None."""
     first = schedule.next_window
-    if first is None or first > now:
+    if first is None or first > through:
         return None
-    come = takewhile(lambda window: window <= now, _from(schedule.timing, first))
+    come = takewhile(lambda window: window <= through, _from(schedule.timing, first))
     room = MAX_WAITING_RUNS - len(schedule.waiting)
     takes_all = schedule.catch_up == "all" and room > 0
     windows = list(islice(come, min(room, WINDOWS_PER_WRITE) if takes_all else MAX_GAP_WINDOWS))
@@ -52,8 +52,18 @@ def backfill(schedule: Schedule, windows: list[int], recorded: list[Run]) -> Mov
                 waiting.append(replace(fresh, stamp=stamp))
             case Run(status="failed") as failed:
                 waiting.append(runs.reopen(failed))
-    move = queue(schedule, waiting)
+    move = queue(replace(schedule, last_window=max(schedule.last_window, windows[-1])), waiting)
     return replace(move, runs=(*pieces, *move.runs))
+
+
+def not_done(record: Run, since: int, until: int) -> Iterator[int]:
+    """The windows of a record that a backfill of this range would run."""
+    if record.origin == "trigger" or record.status not in ("missed", "skipped", "failed"):
+        return iter(())
+    start, last = max(since, record.window), min(until, record.last_window)
+    if record.gap:
+        return takewhile(lambda window: window <= last, record.gap.timing.windows_after(start - 1))
+    return iter([start] if start == last else [])
 
 
 def _from(timing: Timing, first: int) -> Iterator[int]:
@@ -63,7 +73,7 @@ def _from(timing: Timing, first: int) -> Iterator[int]:
 def _on_time(schedule: Schedule, window: int, now: int, delivery_id: str) -> Move:
     run = new_run(schedule, window, "waiting", "schedule")
     is_busy = bool(schedule.running or schedule.waiting or schedule.requested)
-    if not is_busy or (schedule.overlap == "allow" and len(schedule.running) < MAX_RUNNING_RUNS):
+    if not is_busy or schedule.may_overlap:
         return runs.start(schedule, run, None, now, delivery_id)
     if schedule.overlap == "skip":
         return Move(schedule, (replace(run, status="skipped", reason="overlap", finished_at=now),))

@@ -1,10 +1,11 @@
 """Runs in the table: a collection for each schedule, in the order of their windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from postdate.adapters.table.access import to_item
 from postdate.adapters.table.store import Attributes, Store, expiry
-from postdate.model.limits import RUN_KEPT_MS
+from postdate.model.limits import MAX_LIST_ITEMS, RUN_KEPT_MS
 from postdate.model.schedule import Run, run_id_prefix
 
 
@@ -26,10 +27,16 @@ class Runs(Store[Run]):
     def page(self, schedule: str, after: str | None, limit: int) -> tuple[list[Run], str | None]:
         return self._page(_partition(schedule), after, limit, descending=True)
 
-    def before(self, schedule: str, window: int) -> Run | None:
-        """The record of the nearest earlier window."""
-        earlier = self._all(_partition(schedule), 10, run_id_prefix(window), descending=True)
+    def before(self, schedule: str, window: int | None) -> Run | None:
+        """The record of the nearest earlier window, or of the latest of all."""
+        after = None if window is None else run_id_prefix(window)
+        earlier = self._all(_partition(schedule), 10, after, descending=True)
         return next((run for run in earlier if run.origin != "trigger"), None)
+
+    def between(self, schedule: str, since: int, until: int) -> Iterator[Run]:
+        """The records that start in a range, oldest first."""
+        later = self._all(_partition(schedule), MAX_LIST_ITEMS, run_id_prefix(since))
+        return takewhile(lambda run: run.window <= until, later)
 
     def _attributes(self, record: Run) -> Attributes:
         kept = expiry(record.finished_at + RUN_KEPT_MS) if record.finished_at else {}

@@ -23,7 +23,7 @@ def next_move(app: App, schedule: Schedule) -> Move | None:
             return runs.count_batch(schedule, run, batch, now, new_id)
         going.append((run, batch))
 
-    if schedule.state == "active" and (move := windows.account(schedule, now, new_id)):
+    if schedule.state == "active" and (move := record_windows(app, schedule, now)):
         return move
     if schedule.next_to_start and (waiting := app.runs.get(schedule.name, schedule.next_to_start)):
         open_batch = app.deliveries.get(waiting.delivery_id) if waiting.delivery_id and waiting.batch_is_open else None
@@ -33,13 +33,27 @@ def next_move(app: App, schedule: Schedule) -> Move | None:
     return None
 
 
+def record_windows(app: App, schedule: Schedule, through: int) -> Move | None:
+    """Gives records to the windows up to a time that has come."""
+    first = schedule.next_window
+    # A deleted schedule of the same name may have recorded this one's first window, by a faster clock or in a race.
+    if first is not None and first <= through and schedule.last_window <= schedule.created_at:
+        latest = app.runs.before(schedule.name, None)
+        if latest and latest.last_window >= first:
+            following = schedule.timing.window_after(latest.last_window)
+            return Move(replace(schedule, next_window=following, last_window=latest.last_window))
+    return windows.account(schedule, max(through, app.clock.now()), app.chance.new_id(), through)
+
+
 def _wind_down(app: App, schedule: Schedule, now: int) -> Move:
     ids = (*schedule.running, *schedule.requested, *schedule.waiting)[:WINDOWS_PER_WRITE]
-    ended = [_end(app, run, now) for run in app.runs.get_many(schedule.name, ids)]
+    ended = [_end(app, schedule, run, now) for run in app.runs.get_many(schedule.name, ids)]
     return Move(runs.without(schedule, *ids), tuple(ended))
 
 
-def _end(app: App, run: Run, now: int) -> Run:
+def _end(app: App, schedule: Schedule, run: Run, now: int) -> Run:
     if run.status == "running" and run.delivery_id and (batch := app.deliveries.get(run.delivery_id)):
-        change(app, batch, lambda row: changes.cancel(row, now) if row.is_pending else row)
-    return replace(run, status="failed" if run.started_at else "skipped", reason="schedule_deleted", finished_at=now)
+        batch = change(app, batch, lambda row: changes.cancel(row, now) if row.is_pending else row)
+        if runs.is_last(batch):
+            return runs.count_batch(schedule, run, batch, now, app.chance.new_id()).runs[0]
+    return runs.end(schedule, run, "failed" if run.started_at else "skipped", "schedule_deleted", now).runs[0]

@@ -29,12 +29,14 @@ def existing(schedule: Schedule | None, name: str) -> Schedule:
     return schedule
 
 
-def steer(app: App, schedule: Schedule | None, plan: Plan) -> Schedule | None:
+def steer(
+    app: App, schedule: Schedule | None, plan: Plan, until: Callable[[Move], bool] | None = None
+) -> Schedule | None:
     """Commits moves until the plan has none. Gives the schedule as it then stands, or None if it is gone."""
     with Helm(app) as helm:
         for _ in range(MAX_MOVES_PER_STEP):
             schedule, move = helm.move(schedule, plan)
-            if move is None:
+            if move is None or (until and until(move)):
                 return schedule
     raise Unfinished("The schedule has more to catch up on; send the same request again shortly.")
 
@@ -88,8 +90,10 @@ def _report(app: App, move: Move) -> None:
         if run.stale:
             telemetry.count("StaleRuns")
             telemetry.log("run_stale", **about, delivery=run.delivery_id)
+        if run.status == "failed" and run.reason != "schedule_deleted":
+            telemetry.count("FailedRuns")
+            telemetry.log("run_failed", **about, delivery=run.delivery_id, reason=run.reason)
         if batch := move.counted:
-            telemetry.count("FailedRuns", run.status == "failed")
             telemetry.log(
                 "batch",
                 **about,
