@@ -9,28 +9,31 @@ from random import Random, SystemRandom
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Protocol
 
-from postdate.adapters.aws import Aws, default_client
-from postdate.adapters.cache import Cache
-from postdate.adapters.chance import Chance
-from postdate.adapters.clock import Clock
-from postdate.adapters.secrets import Secrets
-from postdate.adapters.settings import Settings
-from postdate.adapters.table.access import Table
-from postdate.adapters.table.bursts import Bursts
-from postdate.adapters.table.deliveries import Deliveries
-from postdate.adapters.table.endpoints import Endpoints
-from postdate.adapters.table.gates import Gates
-from postdate.adapters.table.indexes import Indexes
-from postdate.adapters.table.keys import Keys
-from postdate.adapters.table.publications import Publications
-from postdate.adapters.table.runs import Runs
-from postdate.adapters.table.schedules import Schedules
-from postdate.adapters.table.shards import Shards
-from postdate.adapters.table.signing import Signing
-from postdate.adapters.table.sweeps import Armings, Sweeps
-from postdate.adapters.telemetry import Sink, Telemetry, to_stdout
-from postdate.adapters.timers import Timers
-from postdate.adapters.workers import Workers
+from postdate.adapters.collector import loading_for_good
+
+with loading_for_good():
+    from postdate.adapters.aws import Aws, default_client
+    from postdate.adapters.cache import Cache
+    from postdate.adapters.chance import Chance
+    from postdate.adapters.clock import Clock
+    from postdate.adapters.secrets import Secrets
+    from postdate.adapters.settings import Settings
+    from postdate.adapters.table.access import Table
+    from postdate.adapters.table.bursts import Bursts
+    from postdate.adapters.table.deliveries import Deliveries
+    from postdate.adapters.table.endpoints import Endpoints
+    from postdate.adapters.table.gates import Gates
+    from postdate.adapters.table.indexes import Indexes
+    from postdate.adapters.table.keys import Keys
+    from postdate.adapters.table.publications import Publications
+    from postdate.adapters.table.runs import Runs
+    from postdate.adapters.table.schedules import Schedules
+    from postdate.adapters.table.shards import Shards
+    from postdate.adapters.table.signing import Signing
+    from postdate.adapters.table.sweeps import Armings, Sweeps
+    from postdate.adapters.telemetry import Sink, Telemetry, to_stdout
+    from postdate.adapters.timers import Timers
+    from postdate.adapters.workers import Workers
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -8,6 +8,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
+from postdate.adapters.collector import loading_for_good
 from postdate.model.errors import Unavailable
 
 # Short, so that every try fits in what is left of an invocation. Our own code builds the parameters.
@@ -28,7 +29,8 @@ class AwsError(Unavailable):
 
 
 def default_client(service: str) -> Any:
-    return boto3.client(service, config=CONFIG)
+    with loading_for_good():
+        return boto3.client(service, config=CONFIG)
 
 
 class Aws:
