@@ -1,0 +1,122 @@
+"""python -m tests.benchmarks [MEASURE]. With no measure it runs them all."""
+
+import os
+import platform
+from typing import Annotated
+
+import typer
+
+from tests.benchmarks import burst, cold_start, cost, cpu, growth, lateness, memory, trace
+from tests.benchmarks.load import Load
+from tests.benchmarks.processes import python_with
+from tests.benchmarks.stacks import OwnStack
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+_broken = []
+
+Url = Annotated[str | None, typer.Option(help="Measure the stack at this URL, and not one that is started here.")]
+Key = Annotated[str | None, typer.Option(envvar="POSTDATE_API_KEY", help="A write key for that stack.")]
+ReceiverUrl = Annotated[str | None, typer.Option(help="A URL that the stack can reach, and that leads to --listen.")]
+Listen = Annotated[int, typer.Option(min=1, max=65535, help="The loopback port of the benchmark's receiver.")]
+Rows = Annotated[int, typer.Option(min=10)]
+Positive = Annotated[int, typer.Option(min=1)]
+
+
+@app.callback(invoke_without_command=True)
+def every_measure(context: typer.Context):
+    """Measure Postdate. A missed target is printed; only one that has to be zero, such as losses, fails the run."""
+    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    if context.invoked_subcommand is None:
+        for command in app.registered_commands:
+            command.callback()
+
+
+@app.command("trace")
+def run_trace(
+    count: Rows = 10_000,
+    url: Url = None,
+    key: Key = None,
+    receiver: ReceiverUrl = None,
+    listen: Listen = 8790,
+    longest: Annotated[int, typer.Option(min=1, help="With --url: the longest delay, in seconds.")] = 300,
+):
+    """Nothing lost, early or done twice."""
+    stack = _own_stack(url, key, receiver, listen)
+    _show(trace.run_on(stack, count, longest) if stack else trace.run(count))
+
+
+@app.command("lateness")
+def run_lateness(
+    seconds: Positive = 60, url: Url = None, key: Key = None, receiver: ReceiverUrl = None, listen: Listen = 8790
+):
+    """Lateness on the real clock, beside a poller and Celery."""
+    if stack := _own_stack(url, key, receiver, listen):
+        _show(lateness.run_on(stack, Load(seconds)))
+    else:
+        others = lateness.alternatives(python_with("bench"))
+        del others["Celery on SQS, acks_late"]  # It differs only when a worker dies.
+        _show(lateness.run(Load(seconds), lateness.POSTDATE | others))
+
+
+@app.command("kill")
+def run_kill(seconds: Positive = 60):
+    """What each scheduler loses or repeats when its worker is killed."""
+    contenders = {"Postdate": lateness.POSTDATE["Postdate"]} | lateness.alternatives(python_with("bench"))
+    _show(lateness.run_killed(Load(seconds), contenders))
+
+
+@app.command("cpu")
+def run_cpu(rounds: Positive = 15):
+    """CPU to create and deliver, beside bare boto3 and httpx."""
+    _show(cpu.run(python_with("lambda"), rounds=rounds))
+
+
+@app.command("cold-start")
+def run_cold_start(rounds: Positive = 15):
+    """Each function's cold start, beside its libraries alone."""
+    _show(cold_start.run(python_with("lambda"), rounds))
+
+
+@app.command("growth")
+def run_growth(pending: Rows = 10_000):
+    """Calls and items read, with a tenth of this many pending and with all."""
+    _show(growth.run(pending))
+
+
+@app.command("burst")
+def run_burst(rows: Rows = 10_000):
+    """Parked rows that all fall due at one instant."""
+    _show(burst.run(rows))
+
+
+@app.command("cost")
+def run_cost():
+    """List price per million deliveries and per idle month, and the choice of memory."""
+    _show(cost.run())
+
+
+@app.command("memory")
+def run_memory(pending: Rows = 10_000):
+    """Peak memory of a consumer and of local mode."""
+    _show(memory.run(python_with("lambda"), pending))
+
+
+def _own_stack(url, key, receiver, listen):
+    if url is None and receiver is None:
+        return None
+    if missing := [name for name, value in (("--url", url), ("--key", key), ("--receiver", receiver)) if not value]:
+        raise typer.BadParameter(f"a stack of your own also needs {' and '.join(missing)}.")
+    return OwnStack(url.strip(), key.strip(), receiver.strip(), listen)
+
+
+def _show(reports):
+    for report in reports:
+        print(report, flush=True)
+        _broken.extend(target for target in report.targets if target.at_most == 0 and not target.is_met)
+
+
+if __name__ == "__main__":
+    try:
+        app(prog_name="python -m tests.benchmarks")
+    except SystemExit as stop:
+        raise SystemExit(stop.code or bool(_broken)) from None

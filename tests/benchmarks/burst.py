@@ -1,0 +1,41 @@
+"""Many parked rows that fall due at one instant. One sweep starts the arming, and the queue has to carry it on."""
+
+from postdate.model.limits import SECOND_MS
+from postdate.model.times import format_time
+from tests.benchmarks import prices
+from tests.benchmarks.meter import Meter
+from tests.benchmarks.report import Report, Target
+from tests.benchmarks.workload import create_in_bulk, deployed_rig, small
+
+
+def run(rows=10_000):
+    with deployed_rig() as rig:
+        meter, receiver = Meter(rig), rig.receiver()
+        horizon_ms = rig.app.settings.horizon_ms
+        due_at = rig.now() + 10 * horizon_ms
+        ids = set(create_in_bulk(rig.api, [small(receiver, at=format_time(due_at))] * rows))
+        assert not rig.timers()
+        rig.clock.jump_to(due_at - horizon_ms)
+        meter.take()
+        by_sweep = rig.stack.sweep()["armed"]
+        rig.advance()
+        arming = meter.take()
+        assert [invocation.function for invocation in arming].count("sweep") == 1
+        armed = {timer.id for timer in rig.timers()} & ids
+        rig.stack.advance_to(due_at + SECOND_MS)
+    on_time = {request.id for request in receiver.requests if due_at <= request.at <= due_at + SECOND_MS}
+    megabytes = prices.deployed_megabytes()
+    seconds = [prices.own_ms(invocation, megabytes[invocation.function]) / 1000 for invocation in arming]
+    results = [
+        ["Armed by the sweep", by_sweep],
+        ["Armed by its continuations", len(armed) - by_sweep],
+        ["Requests at the receiver", len(receiver.requests)],
+        ["Longest invocation, seconds (modelled)", round(max(seconds))],
+        ["All invocations end to end, seconds (modelled)", round(sum(seconds))],
+    ]
+    targets = [
+        Target("rows not armed", rows - len(armed), 0),
+        Target("rows not sent at their time", len(ids - on_time), 0),
+        Target("modelled seconds to arm them all", round(sum(seconds)), horizon_ms // SECOND_MS),
+    ]
+    return [Report(f"A burst of {rows:,} parked rows (emulator-measured)", ["What", "Result"], results, targets)]

@@ -1,0 +1,44 @@
+"""What a delivery, a list page and an idle sweep ask of AWS, as the number pending grows tenfold."""
+
+from tests.benchmarks.meter import Meter, total
+from tests.benchmarks.report import Report, Target
+from tests.benchmarks.workload import create_in_bulk, deployed_rig, small
+
+
+def measure(sizes, page_size):
+    """For each size, the calls made and the items read by each kind of work."""
+    with deployed_rig() as rig:
+        meter, receiver, pending = Meter(rig), rig.receiver(), 0
+        work = {
+            "A delivery": lambda: (rig.create(**small(receiver)), rig.advance()),
+            "A list page": lambda: rig.ok("GET", "/v1/deliveries", params={"limit": page_size}),
+            "A list page by tag": lambda: rig.ok("GET", "/v1/deliveries", params={"limit": page_size, "tag": "all"}),
+            "An idle sweep": rig.stack.sweep,
+        }
+        for _ in range(3):
+            rig.stack.sweep()  # A sweep reads the records of the last few.
+        results = []
+        for size in sizes:
+            # Half have a timer and half are parked. The ids are fixed, and with them the shards.
+            backlog = [
+                small(receiver, id=f"row-{n}", tag="all", delay=600 + n % 600 + n % 2 * 86_400)
+                for n in range(pending, size)
+            ]
+            pending += len(create_in_bulk(rig.api, backlog))
+            results.append({})
+            for name, do in work.items():
+                meter.take()
+                do()
+                usage = total(meter.take())
+                results[-1][name] = usage["calls"], usage["items_read"]
+        assert len(receiver.requests) == len(sizes)
+        return results
+
+
+def run(pending=10_000, page_size=50):
+    sizes = pending // 10, pending
+    few, many = measure(sizes, page_size)
+    columns = ["Work", *(f"{what} at {size:,}" for what in ("Calls", "Items read") for size in sizes)]
+    rows = [[name, few[name][0], many[name][0], few[name][1], many[name][1]] for name in few]
+    growth = max(max(row[2] - row[1], row[4] - row[3]) for row in rows)
+    return [Report("Growth with the number pending (emulator-measured)", columns, rows, [Target("growth", growth, 0)])]

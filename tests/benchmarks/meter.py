@@ -1,0 +1,114 @@
+"""Counting, for each invocation, everything that AWS would bill."""
+
+import json
+from collections import Counter
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from threading import Lock
+
+from postdate.adapters.workers import THREADS
+from tests.benchmarks.units import read_units, write_units
+
+_LOG_EVENT_OVERHEAD_BYTES = 26  # CloudWatch adds this to each line.
+_current = ContextVar("invocation", default=None)
+
+
+@dataclass
+class Invocation:
+    function: str
+    threads: int
+    usage: Counter = field(default_factory=Counter)
+    metrics: set = field(default_factory=set)
+
+
+class Meter:
+    """Give it a rig before the rig's first request."""
+
+    def __init__(self, rig):
+        self._host, self._invoke = rig.host, rig.host.invoke
+        self._names = {rig.host.api.name: "api", rig.host.consumer.name: "deliver", rig.host.sweeper.name: "sweep"}
+        self._invocations, self._lock = [], Lock()
+        rig.host.invoke = self._invoke_counted
+        rig.host.cloud.interceptors.append(self._count_call)
+        for function in (rig.host.api, rig.host.consumer, rig.host.sweeper):
+            rig.host.apps[function.name] = rig.host.new_app(function, replace(rig.host.platform, sink=self._count_line))
+
+    def take(self):
+        """The invocations since the last time."""
+        taken, self._invocations = self._invocations, []
+        return taken
+
+    def _invoke_counted(self, function, event, app=None):
+        name = self._names[function.name]
+        invocation = Invocation(name, len(event["Records"]) if name == "deliver" else THREADS)
+        if name == "api":
+            invocation.threads = THREADS if "/bulk/" in event["rawPath"] else 1
+        self._invocations.append(invocation)
+        token = _current.set(invocation)
+        try:
+            return self._invoke(function, event, app)
+        finally:
+            _current.reset(token)
+
+    def _count_line(self, line):
+        invocation, entry = _current.get(), json.loads(line)
+        assert "traceback" not in entry, line
+        with self._lock:
+            invocation.usage["log_bytes"] += len(line.encode()) + _LOG_EVENT_OVERHEAD_BYTES
+            invocation.usage["webhooks"] += entry.get("message") == "attempt"
+            for group in entry.get("_aws", {}).get("CloudWatchMetrics", ()):
+                invocation.metrics.update(metric["Name"] for metric in group["Metrics"])
+
+    def _count_call(self, call, proceed):
+        if _fills_a_cache(call):
+            return proceed(call)
+        with self._lock:  # So that no other write comes between the item before and the item after.
+            keys = _written_keys(call)
+            before = list(map(self._item, keys))
+            reply = proceed(call)
+            usage = _current.get().usage
+            usage["calls"] += 1
+            usage["sends"] += call.operation.startswith("SendMessage")
+            in_transaction = call.operation == "TransactWriteItems"
+            for old, key in zip(before, keys, strict=True):
+                units = write_units(old, self._item(key), in_transaction=in_transaction)
+                usage["write_units"] += units
+                usage["delivery_write_units"] += units * key["pk"]["S"].startswith("delivery#")
+            for items, consistent in self._reads(call, reply):
+                usage["items_read"] += len(items)
+                usage["read_units"] += read_units(items, consistent=consistent)
+            return reply
+
+    def _reads(self, call, reply):
+        """A read is billed on whole items, whatever part of them it asked for."""
+        request = call.parameters
+        if call.operation == "Query":
+            assert "FilterExpression" not in request
+            yield reply.document["Items"], request.get("ConsistentRead")
+        elif call.operation in ("GetItem", "BatchGetItem"):
+            wanted = request["RequestItems"][self._host.table_name] if "RequestItems" in request else request
+            for key in wanted.get("Keys") or [wanted["Key"]]:
+                yield [self._item(key)], wanted.get("ConsistentRead")
+        else:
+            assert call.operation != "Scan"
+
+    def _item(self, key):
+        return self._host.cloud.call("dynamodb", "GetItem", TableName=self._host.table_name, Key=key).get("Item")
+
+
+def total(invocations):
+    return sum((invocation.usage for invocation in invocations), Counter())
+
+
+def _written_keys(call):
+    if call.operation == "TransactWriteItems":
+        writes = [write for step in call.parameters["TransactItems"] for write in step.values()]
+    else:
+        writes = [call.parameters] if call.operation in ("PutItem", "UpdateItem", "DeleteItem") else []
+    return [{name: (write.get("Key") or write["Item"])[name] for name in ("pk", "sk")} for write in writes]
+
+
+def _fills_a_cache(call):
+    """These follow the clock and not the work. The cost model has a line of its own for them."""
+    is_setting = call.operation == "GetItem" and call.parameters["Key"]["pk"]["S"] == "stack"
+    return is_setting or call.service == "secretsmanager"

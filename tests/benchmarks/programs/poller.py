@@ -1,0 +1,25 @@
+"""The usual alternative: a `run_at` column, and a worker that looks at it once a minute."""
+
+import sqlite3
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import httpx
+
+
+def send(http, name, url, body):
+    http.post(url, content=body, headers={"webhook-id": name}).raise_for_status()
+    return name
+
+
+if __name__ == "__main__":
+    jobs, period = sqlite3.connect(sys.argv[1], isolation_level=None, timeout=60), float(sys.argv[2])
+    jobs.execute("PRAGMA synchronous = NORMAL")
+    with httpx.Client(trust_env=False) as http, ThreadPoolExecutor(10) as pool:
+        while True:
+            time.sleep(period - time.time() % period)
+            due = jobs.execute("SELECT id, url, body FROM jobs WHERE run_at <= ? ORDER BY run_at", (time.time(),))
+            for sent in as_completed([pool.submit(send, http, *job) for job in due.fetchall()]):
+                if not sent.exception():  # After the send, so that a crash repeats and does not lose.
+                    jobs.execute("DELETE FROM jobs WHERE id = ?", (sent.result(),))

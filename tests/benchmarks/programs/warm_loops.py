@@ -1,0 +1,99 @@
+"""Creates and delivers through the real handlers, and makes the same calls with bare boto3 and httpx, by turns."""
+
+import json
+import sys
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import boto3
+import httpx
+
+from postdate.adapters.aws import CONFIG
+from postdate.app import current_app
+from postdate_api.handler import handler as api
+from postdate_deliver.handler import handler as consumer
+
+CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 55_000)
+
+
+class Loops:
+    def __init__(self, event, delivery):
+        self._event, self._delivery, self._app = event, delivery, current_app()
+        self._clients = {name: boto3.client(name, config=CONFIG) for name in ("dynamodb", "sqs")}
+        self._http = httpx.Client(trust_env=False)
+        self._queue = {"QueueUrl": self._app.settings.queue_url}
+        self._seconds, self._copies = 0, 0
+        self.ours(1, 1)  # Fills the caches.
+        self.calls = self._calls_of_one_delivery()
+
+    def ours(self, count, batch_size):
+        self._seconds = 0
+        with self._timed():
+            answers = [api(self._event, CONTEXT) for _ in range(count)]
+        assert {answer["statusCode"] for answer in answers} == {202}
+        batches = list(self._take_timers(batch_size))
+        with self._timed():
+            answers = [consumer({"Records": batch}, CONTEXT) for batch in batches]
+        assert not any(answer["batchItemFailures"] for answer in answers)
+        return self._seconds / count
+
+    def bare(self, count):
+        """Every parameter is built beforehand, and nothing is checked, signed or logged."""
+        self._seconds, deliveries = 0, [self._copy_of_calls() for _ in range(count)]
+        url, body = self._delivery["url"], json.dumps(self._delivery["payload"]).encode()
+        with self._timed():
+            for (store, stored), (arm, timer), _, _ in deliveries:
+                store(**stored)
+                arm(**timer)
+            for _, _, (claim, claimed), (finish, finished) in deliveries:
+                claim(**claimed)
+                self._http.post(url, content=body).raise_for_status()
+                finish(**finished)
+        self._clients["sqs"].purge_queue(**self._queue)
+        return self._seconds / count
+
+    def _calls_of_one_delivery(self):
+        aws, calls = self._app.aws, []
+        real = aws.call
+
+        def noted(service, operation, **parameters):
+            if not operation.startswith("get_"):  # A cache that happened to run out.
+                calls.append((service, operation, parameters))
+            return real(service, operation, **parameters)
+
+        aws.call = noted
+        self.ours(1, 1)
+        del aws.call
+        return calls
+
+    def _copy_of_calls(self):
+        self._copies += 1
+        key = {"pk": {"S": f"delivery#{self._copies:027}"}, "sk": {"S": "-"}}
+        return [
+            (
+                getattr(self._clients[service], operation),
+                {name: {**value, **key} if name in ("Item", "Key") else value for name, value in parameters.items()},
+            )
+            for service, operation, parameters in self.calls
+        ]
+
+    def _take_timers(self, batch_size):
+        """Lambda's own work, and so not timed."""
+        sqs = self._clients["sqs"]
+        while messages := sqs.receive_message(**self._queue, MaxNumberOfMessages=batch_size).get("Messages"):
+            yield [{"messageId": message["MessageId"], "body": message["Body"]} for message in messages]
+        sqs.purge_queue(**self._queue)
+
+    @contextmanager
+    def _timed(self):
+        began = time.process_time()
+        yield
+        self._seconds += time.process_time() - began
+
+
+if __name__ == "__main__":
+    job = json.load(sys.stdin)
+    loops, count = Loops(job["event"], job["delivery"]), job["count"]
+    rounds = [[loops.ours(count, 1), loops.ours(count, 10), loops.bare(count)] for _ in range(job["rounds"])]
+    print(json.dumps({"rounds": rounds, "calls": [operation for _, operation, _ in loops.calls]}))

@@ -1,0 +1,45 @@
+"""A benchmark's result: a table, and how it stands against its targets."""
+
+import math
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    value: float
+    at_most: float
+
+    @property
+    def is_met(self):
+        return self.value <= self.at_most
+
+
+@dataclass
+class Report:
+    title: str
+    columns: list
+    rows: list
+    targets: list = field(default_factory=list)
+
+    def __str__(self):
+        cells = [[show(cell) for cell in row] for row in (self.columns, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        table = ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+        verdicts = [
+            f"{'met' if t.is_met else 'MISSED'}: {t.name} is {show(t.value)}; the target is at most {show(t.at_most)}"
+            for t in self.targets
+        ]
+        return "\n".join([self.title, "", *table, "", *verdicts]).rstrip() + "\n"
+
+
+def show(cell):
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:,.2f}" if isinstance(cell, float) else f"{cell:,}"
+
+
+def percentile(values, percent):
+    """By nearest rank. With no values there is no bound."""
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else math.inf

@@ -1,0 +1,44 @@
+"""The targets that can be counted, and so hold on any machine."""
+
+import pytest
+
+from postdate.model.limits import KIB
+from tests.benchmarks import cases, cost, growth, prices
+from tests.benchmarks.workload import small
+
+
+@pytest.fixture(scope="module")
+def single():
+    return cases.single()
+
+
+def test_a_small_delivery_takes_six_write_units_and_reads_nothing(single):
+    create, deliver = (invocation.usage for invocation in single.invocations)
+    assert (create["write_units"], deliver["write_units"]) == (2, 4)
+    assert single.per_delivery("items_read") == 0
+    assert single.row_bytes <= KIB
+
+
+def test_a_small_delivery_costs_under_ten_dollars_a_million(single):
+    dollars = single.dollars_per_million()
+    assert [dollars[name] for name in ("HTTP API", "DynamoDB", "SQS")] == pytest.approx([1, 3.75, 1.5])
+    assert dollars["Lambda"] > prices.RECEIVER_WAIT_MS / 1000 / 2 * prices.GB_SECOND * prices.MILLION
+    assert sum(dollars.values()) <= 10
+
+
+def test_the_arming_of_a_parked_row_is_on_its_bill():
+    parked = cases.count(lambda to: [small(to, delay="3d")], lasts="4d")
+    assert parked.per_delivery("write_units") == 9
+
+
+def test_calls_and_items_read_do_not_grow_with_the_number_pending():
+    few, many = growth.measure((120, 300), page_size=1)
+    assert few == many
+    assert few["A delivery"] == (4, 0)
+
+
+def test_bulk_and_idle_prices_meet_their_targets(monkeypatch):
+    monkeypatch.setattr(cost, "CASES", {"Single": cases.single, "Bulk, due together": cases.bulk})
+    usage, per_million, idle, _ = cost.run()
+    without_dashboard, _ = idle.targets
+    assert [target for target in (*usage.targets, *per_million.targets, without_dashboard) if not target.is_met] == []

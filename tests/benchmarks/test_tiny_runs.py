@@ -1,0 +1,89 @@
+"""Each benchmark at a tiny size. Only what they count is checked, never a time."""
+
+import socket
+import sys
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import httpx
+import pytest
+
+from postdate.local.server import LocalServer
+from tests.benchmarks import burst, cold_start, cpu, lateness, memory, schedulers, trace
+from tests.benchmarks.load import Load
+from tests.benchmarks.stacks import OwnStack
+from tests.support.receiver import Receiver
+
+LOAD = Load(seconds=0.2, longest_delay_seconds=1.2, patience_seconds=120)
+
+
+def column(reports, name):
+    (report,) = reports
+    assert name in str(report)
+    return {row[0]: row[report.columns.index(name)] for row in report.rows}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def own_stack():
+    with LocalServer() as server:
+        port = free_port()
+        yield OwnStack(server.url, server.api_key, f"http://127.0.0.1:{port}/", port)
+
+
+def test_the_trace():
+    counts = column(trace.run(20), "Count")
+    assert counts.pop("Timers duplicated") >= 22
+    assert list(counts.values()) == [20, 2, 0, 0, 0]
+
+
+def test_the_trace_notices_each_kind_of_fault():
+    with closing(Receiver(now=lambda: 5000)) as receiver, httpx.Client(trust_env=False) as http:
+        watched = trace.Trace(receiver, 2, now=0, longest_ms=10_000)
+        failed_once, not_yet_due = watched.due
+        for name in (failed_once, not_yet_due, not_yet_due):
+            http.post(receiver.url, headers={"webhook-id": name})
+    assert [target.value for target in watched.report("").targets] == [1, 2, 1]
+
+
+def test_the_burst():
+    results = column(burst.run(20), "Result")
+    assert results["Armed by the sweep"] == results["Requests at the receiver"] == 20
+
+
+def test_cpu():
+    assert list(column(cpu.run(sys.executable, count=2, rounds=1), "Ratio").values())[-1] == 1
+
+
+def test_cold_start(monkeypatch):
+    monkeypatch.setattr(cold_start, "FUNCTIONS", {"sweep": cold_start.FUNCTIONS["sweep"]})
+    assert list(column(cold_start.run(sys.executable, rounds=1), "Ratio")) == ["sweep"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_memory():
+    assert min(column(memory.run(sys.executable, pending=2, batches=1), "MB").values()) > 20
+
+
+def test_lateness_on_a_stack_of_ones_own(own_stack):
+    reports = lateness.run_on(own_stack, LOAD)
+    assert column(reports, "Lost") == column(reports, "Early") == {"Postdate": 0, "Postdate, precise": 0}
+
+
+def test_a_wrong_key_or_receiver_is_named_before_any_load(own_stack):
+    with pytest.raises(SystemExit, match="answered 401"):
+        trace.run_on(replace(own_stack, key="wrong"))
+    with closing(Receiver()) as elsewhere, pytest.raises(SystemExit, match="--receiver did not come out"):
+        trace.run_on(replace(own_stack, receiver_url=elsewhere.origin))
+    assert len(elsewhere.requests) == 1
+
+
+def test_a_killed_poller_loses_nothing():
+    load = replace(LOAD, longest_delay_seconds=3)
+    reports = lateness.run_killed(load, {"poller": partial(schedulers.poller, 0.2)}, down_seconds=0, repeat_seconds=0)
+    assert (column(reports, "Accepted"), column(reports, "Lost")) == ({"poller": 4}, {"poller": 0})
