@@ -1,6 +1,6 @@
 """Schedules through the API, over days and years."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -10,17 +10,24 @@ from tests.support.rig import millis
 
 
 @pytest.mark.parametrize(
-    ("zone", "cron"),
-    [("Europe/Berlin", "30 2 * * *"), ("America/New_York", "30 1 * * *"), ("Australia/Lord_Howe", "15 2 * * *")],
+    ("zone", "cron", "first_day", "length"),
+    [
+        ("Australia/Lord_Howe", "15 2 * * *", "2027-01-01", 365),
+        # The timing tests walk the whole year in these zones too.
+        ("Europe/Berlin", "30 2 * * *", "2027-03-27", 3),
+        ("Europe/Berlin", "30 2 * * *", "2027-10-30", 3),
+        ("America/New_York", "30 2 * * *", "2027-03-13", 3),
+        ("America/New_York", "30 1 * * *", "2027-11-06", 3),
+    ],
 )
-def test_a_year_of_a_daily_schedule_is_one_run_a_day(make_rig, zone, cron):
-    new_year = datetime(2027, 1, 1, tzinfo=ZoneInfo(zone))
-    job = Job(make_rig(start=new_year.isoformat()))
+def test_a_daily_schedule_is_one_run_a_day(make_rig, zone, cron, first_day, length):
+    start = datetime.fromisoformat(first_day).replace(tzinfo=ZoneInfo(zone))
+    job = Job(make_rig(start=start.isoformat()))
     job.put(cron=cron, timezone=zone)
-    job.rig.advance("365d")
+    job.rig.advance_to((start + timedelta(days=length)).isoformat())
     runs = job.runs()
-    days = [datetime.fromisoformat(run["window"]).astimezone(ZoneInfo(zone)).timetuple().tm_yday for run in runs]
-    assert days == list(range(1, 366))
+    days = [(datetime.fromisoformat(run["window"]).astimezone(start.tzinfo) - start).days for run in runs]
+    assert days == list(range(length))
     assert {run["status"] for run in runs} == {"succeeded"}
     assert [request.json()["run"] for request in job.requests] == [run["id"] for run in runs]
     assert all(0 <= request.at - millis(request.json()["window"]) <= 1000 for request in job.requests)

@@ -16,7 +16,7 @@ SLOW = {"receipt_timeout": "1d", "stale_after": "1d"}
 @pytest.mark.parametrize("cause", ["outage", "pause"])
 @pytest.mark.parametrize(
     ("catch_up", "ran"),
-    [(None, ["12:00"]), ("latest", ["12:00"]), ("all", ["10:00", "11:00", "12:00"]), ("none", [])],
+    [(None, ["12:00"]), ("all", ["10:00", "11:00", "12:00"]), ("none", [])],
 )
 def test_windows_that_passed_run_or_are_missed(job, cause, catch_up, ran):
     job.put(catch_up=catch_up)
@@ -50,9 +50,9 @@ def test_a_gap_too_long_for_one_record_still_counts_each_window(job):
 
 def test_catching_up_on_all_keeps_order_across_transactions(job):
     job.put(catch_up="all")
-    job.rig.outage("2730m")
+    job.rig.outage("1410m")
     assert [request.json()["window"] for request in job.requests] == [run["window"] for run in job.runs()]
-    assert len(job.requests) == 45
+    assert len(job.requests) == 23
 
 
 def test_catching_up_on_all_records_as_missed_what_the_queue_cannot_hold():

@@ -13,11 +13,10 @@ def is_write(call):
 
 
 @pytest.fixture
-def due(rig):
+def due(job):
     """Its 10:00 window has come, and no timer has been handled."""
-    job = Job(rig)
     job.put(payload="old")
-    rig.skip("59m41s")
+    job.rig.skip("59m41s")
     return job
 
 
@@ -80,9 +79,9 @@ def test_a_worker_dies_around_the_write_that_starts_a_run(due, moment):
 
 def test_a_write_that_lands_and_reports_failure(due):
     due.receiver.answers(more("a", 1), more(None, 10))
-    failures = [due.rig.once("TransactWriteItems", answer=(500, "InternalServerError"), lands=True, times=2)]
+    failures = due.rig.once("TransactWriteItems", answer=(500, "InternalServerError"), lands=True, times=2)
     due.rig.advance("10m")
-    assert len(failures[0]) == 2
+    assert len(failures) == 2
     assert (due.cursors(), due.ending("status", "batches", "count")) == ([None, "a"], ("succeeded", 2, 11))
 
 

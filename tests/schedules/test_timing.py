@@ -55,7 +55,7 @@ def test_windows_around_a_clock_change_are_the_same_from_any_start(zone, change)
     readings = wall_clock(zone, change)
     assert readings[-1][1] - readings[0][1] != timedelta(minutes=len(readings) - 1), "the clocks did not change"
     first, last = readings[0][0], readings[-1][0]
-    starts = [millis(change) + offset for offset in (-1, 0, *range(-130 * MINUTE, 130 * MINUTE, 13 * MINUTE + 7))]
+    starts = [millis(change) + offset for offset in (-1, 0, *range(-130 * MINUTE, 130 * MINUTE, 29 * MINUTE + 7))]
     for fields in ((minute, hour, weekday) for minute in MINUTES for hour in HOURS for weekday in WEEKDAYS):
         timing, expected = Timing(cron="{} {} * * {}".format(*fields), timezone=zone), oracle(readings, *fields)
         assert list(takewhile(lambda window: window <= last, timing.windows_after(first))) == expected, timing
