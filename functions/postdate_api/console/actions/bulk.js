@@ -15,7 +15,13 @@ const REPLAY = {
   kind: "primary",
   effect: "Each is sent again now, with the same id and a fresh set of attempts.",
 };
-const CANCEL = { route: "cancel", verb: "Cancel", done: "Cancelled", kind: "danger", effect: "None will be sent." };
+const CANCEL = {
+  route: "cancel",
+  verb: "Cancel",
+  done: "Cancelled",
+  kind: "danger",
+  effect: "No further attempt will be made on any of them.",
+};
 
 export function bulkActions(filter, hasMatches) {
   const barred = lacks("write") || (!hasMatches && "Nothing matches.");
@@ -51,7 +57,9 @@ async function confirm(action, filter) {
   const summary = h("p", { role: "status" }, "Counting…");
   const extras = h("div.extras");
   const bar = h("progress", { hidden: true, value: 0, "aria-label": "Progress" });
-  const terms = Object.entries(filter).map(([name, value]) => h("span.badge.plain", `${name}: ${value}`));
+  // "any" is spelled out, in case a filter was typed and never applied.
+  const stated = Object.entries({ state: null, tag: "any", endpoint: "any", ...filter });
+  const terms = stated.map(([name, value]) => h("span.badge.plain", `${name}: ${value}`));
   const { dialog, yes, problem } = openDialog({
     title: `${action.verb} all that match?`,
     content: [h("p.terms", terms), summary, extras, bar],

@@ -1,6 +1,6 @@
 // Building and updating the page. Strings only ever become text nodes or attribute values.
 
-const HANDLERS = ["onclick", "onsubmit", "onchange"];
+const HANDLERS = ["onclick", "onsubmit"];
 
 /** `h("a.quiet", {href}, "text")`. The attributes may be left out, and children that are null or false are. */
 export function h(selector, ...rest) {

@@ -1,5 +1,5 @@
 // Loads the page that the hash names, and keeps it fresh.
-// A page is a module with `title(route)`, `load(route)` and `render(data, route, status)`.
+// A page is a module with `title(route)`, `load(route, promisedStatus)` and `render(data, route, status)`.
 
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
@@ -40,7 +40,7 @@ async function show() {
   } catch (error) {
     if (load !== latestLoad) return;
     if (error.status === 401) return signOut("The key is no longer accepted. Enter another.");
-    if (shown.hasData && shown.hash === hash) draw(shown, staleWarning(error));
+    if (shown.hasData && shown.hash === hash) draw(shown, staleWarning(error.message));
     else draw({ route, hash, status: shown.status, content: () => failure(error, page ? show : reload) });
   }
   timer = setTimeout(showIfWatched, soon.shift() ?? page?.refreshMs ?? REFRESH_MS);
@@ -54,13 +54,14 @@ function outdated() {
 
 function draw(view, warning) {
   const before = shown;
-  const hadFocus = app.contains(document.activeElement);
-  shown = view;
+  const focused = app.contains(document.activeElement) ? document.activeElement : null;
   patch(app, h("div", frame(view.route, view.status, warning, view.content(), () => signOut())));
+  shown = view;
   const main = app.querySelector("main");
   const hasMoved = before && !view.hash;
   if (hasMoved || before?.route.query.cursor !== view.route.query.cursor) scrollTo(0, 0);
-  if (hasMoved || (hadFocus && !app.contains(document.activeElement))) main.focus({ preventScroll: true });
+  if (hasMoved) main.focus({ preventScroll: true });
+  else if (focused?.isConnected === false) (document.getElementById(focused.id) ?? main).focus({ preventScroll: true });
 }
 
 function askForKey(message) {
@@ -80,8 +81,8 @@ function signOut(message) {
 
 function showIfWatched() {
   isResting = document.hidden || Date.now() - activeAt > IDLE_MS;
-  if (isResting) draw(shown, staleWarning(new Error("Refreshing is paused while you are away.")));
-  else show();
+  if (!isResting) show();
+  else if (!document.hidden) draw(shown, staleWarning("Refreshing is paused while you are away."));
 }
 
 function noteActivity() {

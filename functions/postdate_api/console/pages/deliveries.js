@@ -60,16 +60,14 @@ function stateTabs({ state, tag, endpoint }) {
 function filterForm(filter) {
   function apply(event) {
     event.preventDefault();
-    const values = [...new FormData(event.target.form ?? event.target)].map(([name, value]) => [name, value.trim()]);
+    const values = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
     go("deliveries", { state: filter.state, ...Object.fromEntries(values) });
   }
   // The keys replace a control when a link changes its value, and leave it alone while someone types.
-  const text = (name) =>
-    textInput(name, {
-      value: filter[name], placeholder: words(name), "aria-label": words(name), "data-key": `${name}=${filter[name]}`,
-    });
+  const named = (name) => ({ id: `filter-${name}`, "aria-label": words(name), "data-key": `${name}=${filter[name]}` });
+  const text = (name) => textInput(name, { ...named(name), value: filter[name], placeholder: words(name) });
   const option = (reason) => h("option", { value: reason, selected: reason === filter.reason }, words(reason));
-  const reasons = h("select", { name: "reason", "aria-label": "Reason", "data-key": `reason=${filter.reason}` },
+  const reasons = h("select", { ...named("reason"), name: "reason" },
     h("option", { value: "" }, "Any reason"),
     Object.keys(DEATHS).map(option));
   return h("form.filters", { onsubmit: apply },

@@ -29,7 +29,11 @@ export function render(text) {
   ];
 }
 
-function explanation({ state, reason, endpoint, cancel_requested: isCancelling }) {
+function explanation({ state, reason, endpoint, schedule, cancel_requested: isCancelling }) {
+  if (state === "dead" && schedule) {
+    const advice = "It is one batch of a run. A replay sends only this batch; retry the run to finish its work.";
+    return notice("bad", words(reason), advice, link(`Open ${schedule}`, `schedules/${schedule}`));
+  }
   if (state === "dead") {
     const alike = link("See all like it", "deliveries", { state, endpoint, reason });
     return notice("bad", words(reason), DEATHS[reason], alike);
@@ -50,6 +54,6 @@ function details(delivery) {
     Tag: tag && link(tag, "deliveries", { tag }),
     Schedule: schedule && link(schedule, `schedules/${schedule}`),
     Run: delivery.run && h("code", delivery.run),
-    ...terms(delivery),
+    ...terms({ ...delivery, expires_after: null }),
   });
 }

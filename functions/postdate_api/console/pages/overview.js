@@ -41,7 +41,7 @@ export function render({ upcoming, dead }, _, status) {
     heading({ title: "Overview", actions: sendTestButton() }),
     h("div.stats", overdue(status), deadLetters(status), comingDue(upcoming), lastSweep(status)),
     dead.items.length > 0 && card("Dead letters by cause",
-      link("Review all dead letters", "deliveries", { state: "dead" }),
+      link("Review all", "deliveries", { state: "dead" }),
       causes(dead.items),
       dead.cursor && h("p.padded.quiet", `Among the latest ${number(dead.items.length)}.`)),
     dueChart(upcoming),

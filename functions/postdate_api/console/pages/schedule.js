@@ -6,12 +6,13 @@ import { h } from "../core/dom.js";
 import { duration, exactly, number, plural, secondsBetween, visible, words } from "../core/format.js";
 import { destination } from "../ui/explain.js";
 import { bodyCard, terms } from "../ui/message.js";
-import { gapOf, runStrip, stripLegend, tally } from "../ui/run-strip.js";
+import { gapOf, runStrip, stripEnds, stripLegend, tally } from "../ui/run-strip.js";
 import { pager, stacked, table } from "../ui/table.js";
 import { timingOf } from "../ui/timing.js";
-import { badge, card, empty, facts, heading, link, notice, quiet, stamp, when } from "../ui/widgets.js";
+import { ago, badge, card, empty, facts, heading, link, notice, quiet, stamp, when } from "../ui/widgets.js";
 
 const PAGE_ROWS = 30;
+const ORIGINS = { catch_up: "Caught up later", backfill: "Backfilled", trigger: "Started by hand" };
 
 export const title = ({ name }) => name;
 
@@ -23,6 +24,7 @@ export function load({ name, query }) {
 export function render([text, page], { query }) {
   const schedule = JSON.parse(text);
   const runs = page.items;
+  const [next] = schedule.next_runs;
   const since = schedule.unrecorded_since;
   const pause = since ? `No window has run since ${exactly(since)}. Resume or backfill it.` : "It starts no runs.";
   return [
@@ -30,18 +32,22 @@ export function render([text, page], { query }) {
       parent: "schedules",
       title: schedule.name,
       beside: badge(schedule.state),
-      about: [timingOf(schedule), ` · ${schedule.method} to `, destination(schedule)],
+      about: [timingOf(schedule), next && [" · next ", ago(next)], ` · ${schedule.method} to `, destination(schedule)],
       actions: [runNow(schedule), backfillGaps(schedule, runs), pauseOrResume(schedule)],
     }),
     schedule.state === "paused" && notice("warn", "Paused", pause),
-    card("History", quiet(tally(runs)), h("div.padded.history", runStrip(runs, !query.cursor && since), stripLegend())),
-    h("div.columns", { "data-key": "columns" },
-      h("div", card("Settings", null, settings(schedule))),
-      h("div", bodyCard(schedule, text))),
+    card("History", quiet(tally(runs)), history(runs, !query.cursor && since)),
     card("Runs", null,
       runs.length ? table(runColumns(schedule), runs, ({ id }) => id) : empty("calendar", "No runs yet"),
       pager(`schedules/${schedule.name}`, query, page)),
+    h("div.columns", { "data-key": "columns" },
+      h("div", card("Settings", null, settings(schedule))),
+      h("div", bodyCard(schedule, text))),
   ];
+}
+
+function history(runs, since) {
+  return h("div.padded.history", h("div", runStrip(runs, since), stripEnds(runs, since)), stripLegend());
 }
 
 function settings(schedule) {
@@ -58,7 +64,7 @@ function settings(schedule) {
 
 function runColumns(schedule) {
   return {
-    Window: (run) => stacked(stamp(run.window), run.until ? gapOf(run) : run.origin !== "schedule" && words(run.origin)),
+    Window: (run) => stacked(stamp(run.window), run.until ? gapOf(run) : ORIGINS[run.origin]),
     Status: (run) => stacked([badge(run.status), run.stale && badge("stale")], run.reason && words(run.reason)),
     Work: work,
     Took: ({ started_at: start, finished_at: end }) => start && end && duration(secondsBetween(start, end), 2),

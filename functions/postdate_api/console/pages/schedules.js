@@ -40,6 +40,8 @@ export function render(page, { query }) {
   const list = [table(COLUMNS, page.items, ({ name }) => name), h("div.padded.ruled", stripLegend())];
   return [
     heading({ title: "Schedules" }),
-    h("section.card", page.items.length ? list : empty("calendar", "No schedules", how), pager("schedules", query, page)),
+    h("section.card",
+      page.items.length ? list : empty("calendar", "No schedules", how),
+      pager("schedules", query, page)),
   ];
 }

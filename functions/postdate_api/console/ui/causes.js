@@ -22,7 +22,8 @@ export function causes(dead) {
   }
   const ranked = [...groups.values()].sort((one, other) => other.count - one.count);
   const hidden = ranked.length - MAX_SHOWN;
-  return h("ul.causes", ranked.slice(0, MAX_SHOWN).map(cause), hidden > 0 && h("li.padded.quiet", `And ${hidden} more.`));
+  const rest = hidden > 0 && h("li.padded.quiet", `And ${hidden} more.`);
+  return h("ul.causes", ranked.slice(0, MAX_SHOWN).map(cause), rest);
 }
 
 function cause({ key, count, latest }) {

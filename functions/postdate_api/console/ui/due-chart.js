@@ -40,7 +40,8 @@ export function dueChart(data) {
 
 function figure({ name, range, start, due, isPartial }) {
   const sliceMs = (range.seconds * 1000) / range.bars;
-  const slices = Array.from({ length: range.bars }, (_, place) => ({ from: start + place * sliceMs, all: 0, again: 0 }));
+  const emptySlice = (_, place) => ({ from: start + place * sliceMs, all: 0, again: 0 });
+  const slices = Array.from({ length: range.bars }, emptySlice);
   for (const delivery of due) {
     const slice = slices[Math.max(0, Math.floor((timeOf(delivery) - start) / sliceMs))];
     slice.all++;

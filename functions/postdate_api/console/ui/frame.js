@@ -86,4 +86,4 @@ export function failure(error, retry) {
   return h("div.card", { role: "alert" }, empty("warning", title, error.message, way));
 }
 
-export const staleWarning = (error) => notice("warn", "This page may be out of date", error.message);
+export const staleWarning = (why) => notice("warn", "This page may be out of date", why);

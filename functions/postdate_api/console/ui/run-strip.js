@@ -3,12 +3,12 @@
 import { h } from "../core/dom.js";
 import { exactly, number, plural, words } from "../core/format.js";
 import { icon } from "./icons.js";
-import { lookOf } from "./widgets.js";
+import { ago, lookOf } from "./widgets.js";
 
 const LEGEND = ["succeeded", "failed", "missed", "skipped", "running", "waiting"];
 
 /** One record may stand for a long gap. */
-export const windowsOf = (run) => (run.until ? run.count : 1);
+const windowsOf = (run) => (run.until ? run.count : 1);
 
 const mark = (status) => (status === "succeeded" ? null : status === "missed" ? "!" : icon(lookOf(status).iconName));
 
@@ -28,6 +28,13 @@ export function runStrip(runs, unrecordedSince) {
   return h("div.strip", { role: "img", "aria-label": label },
     runs.toReversed().map(cell),
     pause && h("span.run.missed.gap", { title: pause }, icon("pause"), "paused"));
+}
+
+/** The times of a strip's two ends. */
+export function stripEnds(runs, unrecordedSince) {
+  if (runs.length < 2) return null;
+  const end = unrecordedSince ? h("span", "now") : ago(runs[0].until ?? runs[0].window);
+  return h("p.ticks", ago(runs.at(-1).window), end);
 }
 
 export function tally(runs) {

@@ -8,5 +8,5 @@ const SHOWN_MS = 7000;
 export function toast(message, iconName = "check") {
   const note = h("p.toast", icon(iconName), message);
   document.getElementById("toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), SHOWN_MS);
+  setTimeout(() => (note.hidden = true), SHOWN_MS);
 }

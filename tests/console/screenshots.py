@@ -1,0 +1,62 @@
+"""Makes docs/console.png. Given a folder, it puts every page there instead: light, dark and on a phone.
+
+python -m tests.console.screenshots [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+from tests.console import sample
+from tests.console.browser import DESKTOP, PHONE, chromium, sign_in
+from tests.console.served import Served
+
+PAGES = {
+    "overview": "",
+    "pending": "deliveries",
+    "dead": "deliveries?state=dead",
+    "delivery": f"deliveries/{sample.DEAD_LETTER}",
+    "endpoints": "endpoints",
+    "endpoint": "endpoints/billing",
+    "schedules": "schedules",
+    "schedule": "schedules/payment-cleanup",
+}
+DIALOGS = {"dead": "Replay all", "overview": "Send a test"}
+LOOKS = {
+    "light": {"viewport": DESKTOP},
+    "dark": {"viewport": DESKTOP, "color_scheme": "dark"},
+    "phone": {"viewport": PHONE, "is_mobile": True},
+}
+
+
+def visit(browser, served, names, **look):
+    page = browser.new_page(locale="en-GB", timezone_id="UTC", **look)
+    page.clock.set_fixed_time(served.stack.clock.now() / 1000)
+    page.goto(served.url)
+    sign_in(page, served.key)
+    page.locator(".heading").wait_for()
+    for name in names:
+        page.goto(f"{served.url}/#/{PAGES[name]}")
+        page.reload()
+        page.locator(".heading").wait_for()
+        yield name, page
+
+
+def main(folder=None):
+    with Served() as served, chromium() as browser:
+        sample.fill(served)
+        if folder is None:
+            size = {"viewport": {"width": 1280, "height": 760}, "device_scale_factor": 1.25}
+            for _, page in visit(browser, served, ["delivery"], **size):
+                page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.png")
+            return
+        for look, options in LOOKS.items():
+            for name, page in visit(browser, served, PAGES, **options):
+                page.screenshot(path=Path(folder, f"{look}-{name}.png"), full_page=True)
+                if name in DIALOGS:
+                    page.get_by_role("button", name=DIALOGS[name]).click()
+                    page.locator("dialog [type=submit]:enabled").wait_for()
+                    page.screenshot(path=Path(folder, f"{look}-{name}-dialog.png"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

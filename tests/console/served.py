@@ -1,0 +1,50 @@
+"""A local Postdate on a loopback port and a frozen clock, with the rig's shortcuts."""
+
+from contextlib import ExitStack
+
+import httpx
+
+from postdate.app import Platform
+from postdate.local.server import LocalServer
+from postdate.model.durations import parse_duration
+from tests.support.receiver import Receiver
+from tests.support.rig import OwnListenersOnly, Rig, millis
+
+START = "2031-03-03T09:00:20Z"  # Far from the browser's clock, which the console must not use.
+
+
+class Served(ExitStack):
+    ok, create, read, ending, listed = Rig.ok, Rig.create, Rig.read, Rig.ending, Rig.listed
+
+    def __init__(self):
+        super().__init__()
+        self._sockets = OwnListenersOnly()
+        platform = Platform(sink=lambda line: None, sockets=self._sockets)
+        server = self.enter_context(LocalServer(frozen_at=millis(START), platform=platform))
+        self.url, self.key, self.stack = server.url, server.api_key, server.stack
+        self._sockets.ports.add(httpx.URL(self.url).port)
+        headers = {"Authorization": f"Bearer {self.key}"}
+        self.api = self.enter_context(httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60))
+
+    def receiver(self, *script):
+        receiver = Receiver(self.stack.clock.now).answers(*script or [200])
+        self.callback(receiver.close)
+        self._sockets.ports.add(receiver.port)
+        return receiver
+
+    def create_many(self, deliveries):
+        for start in range(0, len(deliveries), 100):
+            answer = self.ok("POST", "/v1/bulk/create", {"deliveries": deliveries[start : start + 100]})
+            assert {item["status"] for item in answer["items"]} == {202}, answer
+
+    def put(self, path, **settings):
+        return self.ok("PUT", f"/v1/{path}", settings)
+
+    def new_key(self, scope):
+        return self.ok("POST", "/v1/keys", {"scope": scope})
+
+    def advance(self, duration=0):
+        self.stack.advance_to(self.stack.clock.now() + parse_duration(duration))
+
+    def outage(self, duration):
+        self.stack.outage_until(self.stack.clock.now() + parse_duration(duration))

@@ -1,0 +1,128 @@
+"""The overview, and how the console behaves: by keyboard, on a phone, over time and when things fail."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.console.browser import PHONE
+from tests.support.receiver import Say
+
+
+def test_the_overview_charts_what_is_due_by_the_servers_clock(served, visitor, page):
+    visitor.arrive()
+    expect(visitor.card("Coming due")).to_contain_text("Nothing comes due in the next 24h")
+    url = served.receiver(503).url
+    served.create(url=url, retry={"delays": ["10m"]})
+    served.create_many([{"url": url, "delay": delay} for delay in ("20m", "140m", "141m", "142m", "143m", "3d")])
+    served.advance("1m")
+
+    visitor.refresh()
+    expect(page.get_by_role("img", name="6 deliveries in the next 24h")).to_be_visible()
+    heights = page.locator(".bar").evaluate_all(
+        "bars => bars.map((bar) => [...bar.children].map((p) => p.offsetHeight))"
+    )
+    (retry, first), (four,) = heights[0], heights[4]
+    assert sum(map(len, heights)) == 3
+    assert [round(4 * height / four) for height in (retry, first)] == [1, 1]
+    expect(visitor.card("Latest sweeps").locator("tbody tr").first).to_contain_text("Complete")
+    expect(page.locator(".alarming")).to_have_count(0)
+    page.get_by_role("link", name="7d", exact=True).click()
+    expect(page.get_by_role("img", name="7 deliveries in the next 7d")).to_be_visible()
+
+
+def test_the_overview_flags_late_work_and_a_silent_sweep(served, visitor, page, monkeypatch):
+    served.create(url=served.receiver().url, delay="2m")
+    served.advance("1m")
+    served.stack.host.queue.drop()
+    monkeypatch.setattr(served.stack, "sweep", dict)
+    served.stack.clock.jump_to(served.stack.clock.now() + 11 * 60_000)
+    visitor.arrive()
+    expect(page.locator(".alarming")).to_contain_text(["Oldest overdue10mWork is running late", "Last sweep11m ago"])
+
+
+def test_it_works_by_keyboard_alone(served, visitor, page):
+    served.create(id="order:7", url=served.receiver().url, delay="1h", tag="orders")
+    visitor.arrive("schedules")
+    page.keyboard.type("/orders\n")
+    expect(page).to_have_url(re.compile(r"#/deliveries\?tag=orders$"))
+    expect(visitor.rows).to_have_count(1)
+    page.keyboard.type("/order:7\n")
+    expect(visitor.state).to_have_text("Scheduled")
+    expect(page.locator("main")).to_be_focused()
+    for _ in ("Deliveries", "Send now", "Reschedule"):
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Send after")).to_be_focused()
+    page.keyboard.type("2d\n")
+    expect(visitor.card("Timeline")).to_contain_text("5 Mar 2031")
+    expect(visitor.button("Reschedule")).to_be_focused()
+
+
+def test_no_page_is_wider_than_a_phone_and_dark_follows_the_system(served, visitor, page):
+    long = "W" * 128
+    url = f"{served.receiver(Say(400, b'x' * 600)).url}/{long}"
+    served.put(f"endpoints/{long}", url=url, topics=[long])
+    served.put(f"schedules/{long}", url=url, every="1m")
+    served.create(id=long, endpoint=long, tag=long, payload=long * 3)
+    served.advance("3m")
+    lists = ["", f"deliveries?tag={long}", "endpoints", "schedules"]
+    visitor.arrive("nowhere")
+    for path in [*lists, *(f"{section}/{long}" for section in ("deliveries", "endpoints", "schedules"))]:
+        visitor.go(path)
+        expect(page.locator(".heading")).to_be_visible()
+        for width in (PHONE["width"], 768, 1024):
+            page.set_viewport_size({**PHONE, "width": width})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+
+    def brightness():
+        style = page.evaluate(
+            "(({ color, backgroundColor }) => [color, backgroundColor])(getComputedStyle(document.body))"
+        )
+        return [int(re.search(r"\d+", colour)[0]) > 128 for colour in style]
+
+    assert brightness() == [False, True]
+    page.emulate_media(color_scheme="dark")
+    assert brightness() == [True, False]
+
+
+def test_it_refreshes_without_disturbing_typing_and_rests_when_left_alone(served, visitor, page):
+    page.clock.install()
+    visitor.arrive("deliveries")
+    page.get_by_label("Tag", exact=True).fill("half-typ")
+    served.create(id="new", url=served.receiver().url, delay="1h")
+    page.clock.fast_forward("00:11")
+    expect(visitor.rows).to_contain_text(["new"])
+    expect(page.get_by_label("Tag", exact=True)).to_be_focused()
+    expect(page.get_by_label("Tag", exact=True)).to_have_value("half-typ")
+
+    page.clock.fast_forward("11:00")
+    expect(page.locator(".notice")).to_contain_text("paused while you are away")
+    served.ok("DELETE", "/v1/deliveries/new")
+    page.mouse.move(300, 300)
+    expect(page.get_by_text("Nothing is pending")).to_be_visible()
+    expect(page.locator(".notice")).to_have_count(0)
+
+
+def test_loading_and_failures_are_explained(served, visitor, page):
+    served.create(id="kept", url=served.receiver().url, delay="1h")
+    visitor.arrive("deliveries/absent")
+    expect(page.get_by_role("alert")).to_contain_text("Not found")
+    visitor.go("deliveries")
+
+    page.route("**/v1/status", lambda route: route.abort())
+    visitor.refresh()
+    expect(page.locator(".notice")).to_contain_text("may be out of datePostdate did not answer")
+    expect(visitor.rows).to_contain_text(["kept"])
+
+    held_back = []
+    page.route("**/v1/status", lambda route: held_back.append(route))
+    with page.expect_request("**/v1/endpoints?*"):
+        page.get_by_role("link", name="Endpoints").click()
+    expect(page.get_by_role("progressbar", name="Loading")).to_be_visible()
+    page.unroute("**/v1/status")
+    page.route("**/v1/schedules?*", lambda route: route.fulfill(status=429, json={"message": "Too Many Requests"}))
+    visitor.go("schedules")
+    expect(page.get_by_role("alert")).to_contain_text("The server answered 429")
+    page.unroute("**/v1/schedules?*")
+    page.get_by_role("button", name="Try again").press("Enter")
+    expect(page.get_by_text("No schedules")).to_be_visible()
