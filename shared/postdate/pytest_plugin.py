@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture
-def local_postdate() -> "Iterator[LocalPostdate]":
+def local_postdate(monkeypatch: pytest.MonkeyPatch) -> "Iterator[LocalPostdate]":
     """An empty Postdate on loopback, with its clock. `Client()` and `verify()` find it through the environment."""
     try:
         from postdate.testing import LocalPostdate
     except ModuleNotFoundError as error:
         needs = f"The local_postdate fixture needs Postdate's `local` extra, and {error.name} is missing."
         raise pytest.fail.Exception(f'{needs} In a clone: pip install ".[local]"', pytrace=False) from None
-    with LocalPostdate() as local, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("POSTDATE_URL", local.url)
-        patch.setenv("POSTDATE_API_KEY", local.api_key)
-        patch.setenv("POSTDATE_SIGNING_SECRET", local.signing_secret)
+    with LocalPostdate() as local:
+        monkeypatch.setenv("POSTDATE_URL", local.url)
+        monkeypatch.setenv("POSTDATE_API_KEY", local.api_key)
+        monkeypatch.setenv("POSTDATE_SIGNING_SECRET", local.signing_secret)
         yield local

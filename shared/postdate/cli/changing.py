@@ -75,13 +75,14 @@ def replay(
         session.report(delivery, f"Replayed {delivery.id}.")
         session.suggest("See how it went", f"show {delivery.id}")
         return
-    act = partial(session.client.replay_all, **selection.selector(session))
-    count = _act(session, "replay", partial(act, ignore_expiry=ignore_expiry), selection)
-    if not (ignore_expiry or session.json):
-        # Those that were replayed and have died again already are in both counts.
-        replayable = count if selection.dry_run else act(dry_run=True)
-        if (expired := act(ignore_expiry=True, dry_run=True) - replayable) > 0:
-            output.hint(f"Left out {wording.deliveries(expired)} past their expiry; --ignore-expiry sends those too.")
+    selector = selection.selector(session)
+    if "until" not in selector:  # What dies from now on was not in the count that is agreed to.
+        selector["until"] = session.client.status().now
+    act = partial(session.client.replay_all, **selector)
+    count = _count(partial(act, ignore_expiry=ignore_expiry))
+    if not (ignore_expiry or session.json) and (expired := _count(partial(act, ignore_expiry=True)) - count) > 0:
+        output.hint(f"Leaving out {expired:,} that expired; --ignore-expiry sends those too.")
+    _act(session, "replay", partial(act, ignore_expiry=ignore_expiry), selection, count)
 
 
 @command(app, rich_help_panel="Deliveries")
@@ -90,15 +91,18 @@ def erase(session: Session, selection: Selection) -> None:
     _act(session, "erase", partial(session.client.erase_all, **selection.selector(session)), selection)
 
 
-def _act(session: Session, verb: str, act: Callable[..., int], selection: Selection) -> int:
+def _count(act: Callable[..., int]) -> int:
     with output.progress("Counting", None) as advance:
-        count = act(dry_run=True, on_progress=advance)
+        return act(dry_run=True, on_progress=advance)
+
+
+def _act(session: Session, verb: str, act: Callable[..., int], selection: Selection, count: int | None = None) -> None:
+    count = _count(act) if count is None else count
     if selection.dry_run:
         session.report({"count": count, "dry_run": True}, f"Would {verb} {wording.deliveries(count)}.")
-        return count
+        return
     if count:
         session.confirm(f"{verb} {wording.deliveries(count)}", yes=selection.yes)
         with output.progress(verb.capitalize(), count) as advance:
             count = act(on_progress=advance)
     session.report({"count": count}, f"{_PAST_TENSE[verb]} {wording.deliveries(count)}.")
-    return count

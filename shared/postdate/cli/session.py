@@ -15,7 +15,7 @@ from postdate.cli import output
 from postdate.cli.commands import flag
 from postdate.cli.exits import Code, Stop
 from postdate.cli.finding import find_server
-from postdate.client import Client, NotFound
+from postdate.client import ApiError, Client
 from postdate.client.settings import is_loopback
 
 ItemT = TypeVar("ItemT")
@@ -48,7 +48,7 @@ class Session:
     def now(self) -> datetime:
         """Local mode's clock may be far ahead of this machine's."""
         if is_loopback(self.client.url):
-            with suppress(NotFound):
+            with suppress(ApiError):
                 return self.client.clock()
         return datetime.now(UTC)
 

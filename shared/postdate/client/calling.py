@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from urllib.parse import urlencode
 
 import httpx
 
@@ -114,10 +115,11 @@ class Caller:
     def _request(self, call: Call) -> httpx.Request:
         seconds = None if call.is_unhurried else self._timeout
         timeout = httpx.Timeout(seconds, connect=min(seconds or _CONNECT_SECONDS, _CONNECT_SECONDS))
+        query = {name: value for name, value in call.query.items() if value is not None}
         return httpx.Request(
             call.method,
             self._url + call.path,
-            params={name: value for name, value in call.query.items() if value is not None},
+            params=urlencode(query, errors="backslashreplace") or None,
             headers={**self._headers, **({"Idempotency-Key": call.idempotency_key} if call.idempotency_key else {})},
             content=call.body,
             extensions={"timeout": timeout.as_dict()},

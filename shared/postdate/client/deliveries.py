@@ -56,7 +56,7 @@ class DeliveryCalls(Caller):
 
         If an attempt is in flight, the answer has `cancel_requested`, and that attempt may still succeed.
         """
-        return self._call(DeliveryView, Call("DELETE", path(_ONE, id=id), query={"block": block or None}))
+        return self._call(DeliveryView, Call("DELETE", path(_ONE, id=id), query={"block": "true" if block else None}))
 
     @operation
     def replay(self, id: str, *, ignore_expiry: bool = False, idempotency_key: str | None = None) -> Plan[DeliveryView]:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
+from inspect import getattr_static
 from time import sleep
 from types import MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
@@ -36,7 +37,15 @@ class Pages(Generic[ItemT]):
         return cast(_PageOf[ItemT], (yield from caller._call(cast(type[Page], self.view), call)))
 
 
-class Blocking(Caller):
+class _Runner(Caller):
+    def __init_subclass__(cls) -> None:
+        """Puts plain functions in the descriptors' places, so that help() and mock's autospec see ordinary methods."""
+        for name in dir(cls):
+            if not name.startswith("_") and isinstance(getattr_static(cls, name), operation | listing):
+                setattr(cls, name, getattr(cls, name))
+
+
+class Blocking(_Runner):
     def _open(self, **http_options: Any) -> None:
         self._http = httpx.Client(**http_options)
 
@@ -64,7 +73,7 @@ class Blocking(Caller):
                 return
 
 
-class Awaiting(Caller):
+class Awaiting(_Runner):
     def _open(self, **http_options: Any) -> None:
         self._http = httpx.AsyncClient(**http_options)
 
@@ -111,7 +120,6 @@ class operation(Generic[ArgumentsT, ResultT]):
     @overload
     def __get__(self, caller: Awaiting, owner: type) -> Callable[ArgumentsT, Coroutine[Any, Any, ResultT]]: ...
     def __get__(self, caller: Caller | None, owner: type) -> object:
-        # A plain function on the class, so that help() and mock's autospec see an ordinary method.
         function = self._awaiting if issubclass(owner, Awaiting) else self._blocking
         return function if caller is None else MethodType(function, caller)
 

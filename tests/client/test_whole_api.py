@@ -1,0 +1,156 @@
+"""Both clients against the real handlers, and against the API's own description."""
+
+import re
+from datetime import timedelta
+from typing import get_type_hints
+
+import httpx
+import pytest
+
+from postdate import Client, NotFound, Receipt, Unauthorized, verify
+from postdate.client import options
+from postdate.model.wire import control, sending
+from tests.client.conftest import URL
+
+
+def use_deliveries(client, rig):
+    receiver = rig.receiver(400, 200)
+    made = client.send(receiver.url, {"user": 42}, delay=timedelta(days=3), tag="user:42")
+    assert made.due_at - made.created_at == timedelta(days=3)
+    assert [delivery.id for delivery in client.list(tag="user:42")] == [made.id]
+    assert client.reschedule(made.id, delay=60).due_at - made.created_at == timedelta(minutes=1)
+    rig.advance("2m")
+    assert client.get(made.id).attempts[0].status == 400
+    assert client.status().dead_letters == 1
+    assert client.replay(made.id).state == "scheduled"
+    rig.advance()
+    assert receiver.requests[1].json() == {"user": 42}
+    assert receiver.requests[1].verifies_with(client.signing_secret())
+    assert client.cancel("never-made", block=True).state == "cancelled"
+
+
+def use_bulk(client, rig):
+    receiver = rig.receiver(400)
+    client.send_many({"url": receiver.url, "tag": "many", "delay": delay} for delay in (0, "1h", "2h"))
+    rig.advance()
+    assert client.cancel_all(tag="many") == 2
+    assert client.replay_all(tag="many") == 1
+    assert client.erase_all(tag="many") == 3
+
+
+def use_endpoints(client, rig):
+    receiver, rate = rig.receiver(), {"count": 2, "per": timedelta(seconds=5)}
+    assert client.put_endpoint("acme", receiver.url, topics=["paid"], rate_limit=rate).rate_limit.per == 5
+    assert client.pause_endpoint("acme").state == client.get_endpoint("acme").state == "paused"
+    assert [copy.endpoint for copy in client.publish("paid", {"n": 1})] == ["acme"]
+    old, new = client.signing_secret("acme"), client.rotate_signing_secret("acme", overlap=0)
+    assert client.resume_endpoint("acme", retry_now=True).state == "active"
+    rig.advance(10)
+    assert [receiver.requests[0].verifies_with(secret) for secret in (old, new)] == [False, True]
+    client.delete_endpoint("acme")
+    assert list(client.list_endpoints()) == []
+
+
+def use_schedules(client, rig):
+    receiver = rig.receiver(400, 200)
+    made = client.put_schedule("hourly", receiver.url, {"a": 1}, every=timedelta(hours=1), catch_up="none")
+    assert client.get_schedule("hourly").payload == {"a": 1}
+    assert client.pause_schedule("hourly").next_runs == []
+    rig.advance("150m")
+    assert client.resume_schedule("hourly").state == "active"
+    run = client.trigger_schedule("hourly")
+    rig.advance(5)
+    assert client.retry_run("hourly", run.id).id == run.id
+    assert client.backfill_schedule("hourly", since=made.next_runs[0], until=made.next_runs[1]) == 2
+    rig.advance(30)
+    assert [run.status for run in client.list_runs("hourly")] == ["succeeded"] * 3
+    client.delete_schedule("hourly")
+    assert list(client.list_schedules()) == []
+
+
+def use_keys(client, wire):
+    made = client.create_key("read", name="dashboard")
+    holder = Client(URL, made.key, transport=wire.transport)
+    assert holder.status().scope == "read"
+    assert [key.name for key in client.list_keys()] == ["dashboard"]
+    client.revoke_key(made.id)
+    with pytest.raises(Unauthorized):
+        holder.status()
+    with pytest.raises(NotFound):
+        client.revoke_key(made.id)
+    assert client.signing_secret() != client.rotate_signing_secret() == client.signing_secret()
+    assert client.health().status == "ok"
+
+
+def use_receipts(client, wire):
+    receiver = wire.rig.receiver(202)
+    made = client.send(receiver.url, receipt_timeout="1m")
+    wire.rig.advance()
+    (request,) = receiver.requests
+    receipt = Receipt(URL + httpx.URL(verify(request.body, request.headers, client.signing_secret()).receipt_url).path)
+    receipt._http = httpx.Client(transport=wire.transport)
+    assert receipt.done().state == client.get(made.id).state == "delivered"
+
+
+def test_every_documented_route_has_a_call_that_works(either, wire, quick_rig):
+    for use in (use_deliveries, use_bulk, use_endpoints, use_schedules):
+        use(either, quick_rig)
+    use_keys(either, wire)
+    use_receipts(either, wire)
+
+    def was_called(method, path):
+        pattern = re.sub(r"\{\w+\}", "[^/]+", path)
+        return any(r.method == method.upper() and re.fullmatch(pattern, r.url.path) for r in wire.requests)
+
+    routes = [(method, path) for path, item in quick_rig.ok("GET", "/openapi.json")["paths"].items() for method in item]
+    assert [route for route in routes if not was_called(*route)] == [("get", "/openapi.json")]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "request_shape", "given_otherwise"),
+    [
+        (options.NewDelivery, sending.CreateDelivery, {"body_base64"}),
+        (options.EventOptions, sending.PublishEvent, {"body_base64", "payload"}),
+        (options.ScheduleOptions, sending.PutSchedule, {"body_base64", "payload", "url"}),
+        (options.EndpointOptions, sending.PutEndpoint, {"url"}),
+        (options.Retry, sending.RetryInput, set()),
+        (options.Debounce, sending.DebounceInput, set()),
+        (options.Selector, control.BulkAction, {"dry_run", "cursor"}),
+        (options.Filters, control.ListDeliveries, {"limit", "cursor"}),
+    ],
+)
+def test_the_keywords_are_the_fields_that_the_server_reads(keywords, request_shape, given_otherwise):
+    assert set(get_type_hints(keywords)) == set(request_shape.model_fields) - given_otherwise
+
+
+def test_a_list_goes_on_past_an_empty_page(either, wire, receiver):
+    made = [either.send(receiver.url, delay=hours * 3600).id for hours in range(1, 6)]
+
+    def emptied(request, forward):
+        return httpx.Response(200, json={**forward(request).json(), "items": []})
+
+    wire.spoil(None, emptied)
+    assert [delivery.id for delivery in either.list(page_size=2)] == [*made[:2], made[4]]
+
+
+def test_a_list_fetches_only_the_pages_that_are_read(client, wire, receiver):
+    client.send_many([{"url": receiver.url, "delay": "1h"}] * 5)
+    wire.requests.clear()
+    next(client.list(page_size=2))
+    assert len(wire.requests) == 1
+
+
+def test_a_newer_server_may_add_fields_states_and_reasons(client, wire, receiver):
+    client.send(receiver.url, id="a")
+    wire.rig.advance()
+
+    def newer(request, forward):
+        page = forward(request).json()
+        page["items"][0].update(priority=3, state="archived", callback_on=["dead", "held"])
+        page["items"][0]["attempts"][0].update(region="eu", outcome="deferred")
+        return httpx.Response(200, json={**page, "total": 1})
+
+    wire.spoil(newer)
+    (read,) = client.list(state="delivered")
+    assert (read.id, read.state, read.callback_on) == ("a", "archived", ["dead", "held"])
+    assert (read.attempts[0].outcome, read.attempts[0].started_at) == ("deferred", read.due_at)

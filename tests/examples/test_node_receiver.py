@@ -1,0 +1,51 @@
+import base64
+import os
+import shutil
+import subprocess
+import time
+
+import httpx
+import pytest
+
+from postdate.model.signing import signature_headers
+from tests.examples.conftest import EXAMPLES
+
+pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="this recipe needs Node, which is not installed")
+NODE = ["node", EXAMPLES / "verify.mjs"]
+
+
+@pytest.fixture
+def url(local_postdate):
+    with subprocess.Popen(NODE, env={**os.environ, "PORT": "0"}, stdout=subprocess.PIPE, text=True) as node:
+        yield node.stdout.readline().strip()
+        node.terminate()
+
+
+def test_it_accepts_any_bytes_until_its_secret_is_retired(local_postdate, url):
+    client = local_postdate.client
+
+    def status(**content):
+        made = client.send(url, **content)
+        local_postdate.advance()
+        return client.get(made.id).attempts[0].status
+
+    assert [status(payload={"name": "Zoë"}), status(body=b"\xff\0"), status()] == [204] * 3
+    client.rotate_signing_secret(overlap="1h")
+    assert status(payload=1) == 204
+    local_postdate.advance("2h")
+    assert status(payload=1) == 401
+
+
+def test_it_refuses_what_is_changed_old_or_unsigned(local_postdate, url):
+    key, now = base64.b64decode(local_postdate.signing_secret.removeprefix("whsec_")), int(time.time())
+    good, old = (signature_headers([key], "a", seconds, b"{}") for seconds in (now, now - 600))
+    requests = [(b"{}", good), (b"{ }", good), (b"{}", old), (b"{}", {}), (b"{}", {**good, "webhook-signature": "v1,"})]
+    with httpx.Client(trust_env=False, timeout=60) as http:
+        statuses = [http.post(url, content=body, headers=headers).status_code for body, headers in requests]
+    assert statuses == [204, 401, 401, 401, 401]
+
+
+def test_it_does_not_start_without_a_secret():
+    environment = {**os.environ, "PORT": "0", "POSTDATE_SIGNING_SECRET": ""}
+    ended = subprocess.run(NODE, env=environment, capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, "Set POSTDATE_SIGNING_SECRET" in ended.stderr) == (1, True)
