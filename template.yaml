@@ -81,6 +81,12 @@ Parameters:
     Default: 30
     AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
     Description: How long log lines are kept.
+  FailureRatePercent:
+    Type: Number
+    Default: 50
+    MinValue: 0
+    MaxValue: 99
+    Description: More failed attempts than this in a hundred raise an alarm. 0 leaves that alarm out.
   HourlyInvocationsAlarm:
     Type: Number
     Default: 500000
@@ -103,6 +109,7 @@ Rules:
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
+  HasFailureRateAlarm: !Not [!Equals [!Ref FailureRatePercent, "0"]]
   IsInVpc: !Not [!Equals [!Ref SubnetIds, ""]]
 
 Globals:
@@ -266,6 +273,7 @@ Resources:
             RetryPolicy: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
             OmitName: true
 
+  # A secret's Id is its ARN.
   ApiRole:
     Type: AWS::IAM::Role
     Properties:
@@ -296,8 +304,8 @@ Resources:
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource:
-                  - !Ref MasterSecret
-                  - !Ref RootKeySecret
+                  - !GetAtt MasterSecret.Id
+                  - !GetAtt RootKeySecret.Id
               - Effect: Allow
                 Action:
                   - logs:CreateLogStream
@@ -338,7 +346,7 @@ Resources:
                 Resource: !GetAtt TimerQueue.Arn
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource: !Ref MasterSecret
+                Resource: !GetAtt MasterSecret.Id
               - Effect: Allow
                 Action:
                   - logs:CreateLogStream
@@ -508,9 +516,10 @@ Resources:
 
   FailureRateAlarm:
     Type: AWS::CloudWatch::Alarm
+    Condition: HasFailureRateAlarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-failure-rate
-      AlarmDescription: Over half of all attempts are failing. See docs/operations.md#failure-rate
+      AlarmDescription: Too many attempts are failing. See docs/operations.md#failure-rate
       Metrics:
         - Id: percent
           Label: Percent of attempts that failed
@@ -557,7 +566,7 @@ Resources:
               Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
       EvaluationPeriods: 2
       ComparisonOperator: GreaterThanThreshold
-      Threshold: 50
+      Threshold: !Ref FailureRatePercent
       TreatMissingData: notBreaching
       AlarmActions: [!Ref AlarmTopic]
       OKActions: [!Ref AlarmTopic]
@@ -685,58 +694,60 @@ Resources:
     Properties:
       # Dashboards are shared by all regions.
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
-      DashboardBody: !Sub |
-        {"widgets": [
-          {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
-            "${OverdueAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${QueueAgeAlarm.Arn}",
-            "${FailedTimersAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${FailureRateAlarm.Arn}",
-            "${ArmingFailuresAlarm.Arn}", "${ApiErrorsAlarm.Arn}", "${InvocationsAlarm.Arn}",
-            "${MissedWindowAlarm.Arn}", "${FailedRunAlarm.Arn}", "${StaleRunAlarm.Arn}",
-            "${GrowingBacklogAlarm.Arn}"]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Lateness, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
-              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p50", "label": "p50"}],
-              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p99", "label": "p99"}],
-              ["Postdate", "OldestOverdueSeconds", "service", "${AWS::StackName}"]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Attempts", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-              ["Postdate", "AttemptsAccepted", "service", "${AWS::StackName}"],
-              ["Postdate", "AttemptsTransient", "service", "${AWS::StackName}"],
-              ["Postdate", "AttemptsUnknown", "service", "${AWS::StackName}"],
-              ["Postdate", "AttemptsPermanent", "service", "${AWS::StackName}"],
-              ["Postdate", "DeadLetters", "service", "${AWS::StackName}"]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-              ["Postdate", "Sweeps", "service", "${AWS::StackName}"],
-              ["Postdate", "LeaseExpirations", "service", "${AWS::StackName}"],
-              ["Postdate", "DuplicatesSuppressed", "service", "${AWS::StackName}"],
-              ["Postdate", "ArmingFailures", "service", "${AWS::StackName}"]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Timers", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
-              ["AWS/SQS", "ApproximateNumberOfMessagesDelayed", "QueueName", "${TimerQueue.QueueName}", {"label": "waiting"}],
-              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerQueue.QueueName}", {"label": "due"}],
-              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerDeadLetterQueue.QueueName}", {"label": "failed"}]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "API", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-              ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
-              ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
-              ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"],
-              ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}", {"stat": "p99", "yAxis": "right"}]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Functions", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "api Errors"}],
-              ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "deliver Errors"}],
-              ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep Errors"}],
-              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "api Throttles"}],
-              ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "deliver Throttles"}],
-              ["AWS/Lambda", "Throttles", "FunctionName", "${SweepFunction}", {"label": "sweep Throttles"}]]}},
-          {"type": "metric", "width": 12, "height": 6, "properties": {
-            "title": "Schedules", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-              ["Postdate", "MissedWindows", "service", "${AWS::StackName}"],
-              ["Postdate", "FailedRuns", "service", "${AWS::StackName}"],
-              ["Postdate", "StaleRuns", "service", "${AWS::StackName}"],
-              ["Postdate", "BacklogGrowth", "service", "${AWS::StackName}"]]}}
-        ]}
+      DashboardBody: !Sub
+        - |
+          {"widgets": [
+            {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
+              "${OverdueAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${QueueAgeAlarm.Arn}",
+              "${FailedTimersAlarm.Arn}", "${DeadLettersAlarm.Arn}", ${FailureRate}
+              "${ArmingFailuresAlarm.Arn}", "${ApiErrorsAlarm.Arn}", "${InvocationsAlarm.Arn}",
+              "${MissedWindowAlarm.Arn}", "${FailedRunAlarm.Arn}", "${StaleRunAlarm.Arn}",
+              "${GrowingBacklogAlarm.Arn}"]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Lateness, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+                ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p50", "label": "p50"}],
+                ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p99", "label": "p99"}],
+                ["Postdate", "OldestOverdueSeconds", "service", "${AWS::StackName}"]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Attempts", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+                ["Postdate", "AttemptsAccepted", "service", "${AWS::StackName}"],
+                ["Postdate", "AttemptsTransient", "service", "${AWS::StackName}"],
+                ["Postdate", "AttemptsUnknown", "service", "${AWS::StackName}"],
+                ["Postdate", "AttemptsPermanent", "service", "${AWS::StackName}"],
+                ["Postdate", "DeadLetters", "service", "${AWS::StackName}"]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+                ["Postdate", "Sweeps", "service", "${AWS::StackName}"],
+                ["Postdate", "LeaseExpirations", "service", "${AWS::StackName}"],
+                ["Postdate", "DuplicatesSuppressed", "service", "${AWS::StackName}"],
+                ["Postdate", "ArmingFailures", "service", "${AWS::StackName}"]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Timers", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+                ["AWS/SQS", "ApproximateNumberOfMessagesDelayed", "QueueName", "${TimerQueue.QueueName}", {"label": "waiting"}],
+                ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerQueue.QueueName}", {"label": "due"}],
+                ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerDeadLetterQueue.QueueName}", {"label": "failed"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "API", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+                ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
+                ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
+                ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"],
+                ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}", {"stat": "p99", "yAxis": "right"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Functions", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+                ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "api Errors"}],
+                ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "deliver Errors"}],
+                ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep Errors"}],
+                ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "api Throttles"}],
+                ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "deliver Throttles"}],
+                ["AWS/Lambda", "Throttles", "FunctionName", "${SweepFunction}", {"label": "sweep Throttles"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {
+              "title": "Schedules", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+                ["Postdate", "MissedWindows", "service", "${AWS::StackName}"],
+                ["Postdate", "FailedRuns", "service", "${AWS::StackName}"],
+                ["Postdate", "StaleRuns", "service", "${AWS::StackName}"],
+                ["Postdate", "BacklogGrowth", "service", "${AWS::StackName}"]]}}
+          ]}
+        - FailureRate: !If [HasFailureRateAlarm, !Sub '"${FailureRateAlarm.Arn}",', ""]
 
 Outputs:
   ApiUrl:

@@ -64,10 +64,8 @@ def listed(value):
 
 def _logical_id(reference):
     match reference:
-        case {"Ref": name} if name in resources("AWS::SecretsManager::Secret"):  # For others, Ref is not the ARN.
-            return name
         case {"Fn::GetAtt": str(attribute)}:
-            return attribute.removesuffix(".Arn")
+            return attribute.partition(".")[0]
         case {"Fn::Sub": str(text)}:
             return re.sub(r"^\$\{(\w+)\.Arn\}", r"\1", text)
     return str(reference)

@@ -47,8 +47,10 @@ def watched_by(alarm):
     ]
 
 
-def widgets():
-    body = resources("AWS::CloudWatch::Dashboard")["Dashboard"]["DashboardBody"]["Fn::Sub"]
+def widgets(has_failure_rate=True):
+    body, variables = resources("AWS::CloudWatch::Dashboard")["Dashboard"]["DashboardBody"]["Fn::Sub"]
+    _, present, absent = variables["FailureRate"]["Fn::If"]
+    body = body.replace("${FailureRate}", present["Fn::Sub"] if has_failure_rate else absent)
     return [widget["properties"] for widget in json.loads(re.sub(r"\$\{(.+?)\}", r"\1", body))["widgets"]]
 
 
@@ -106,7 +108,8 @@ def test_the_dashboard_and_the_manual_have_all_of_our_metrics():
     assert [name for name in ours if f"`{name}`" not in OPERATIONS.read_text()] == []
 
 
-def test_the_dashboard_shows_every_alarm():
+def test_the_dashboard_shows_every_alarm_that_there_is():
+    assert len(widgets(has_failure_rate=False)[0]["alarms"]) == len(ALARMS) - 1
     assert sorted(arn for widget in widgets() for arn in widget.get("alarms", [])) == sorted(f"{n}.Arn" for n in ALARMS)
 
 

@@ -1,0 +1,84 @@
+"""A stack that `sam deploy` made in the emulator, and the things that the emulator needs done by hand."""
+
+import json
+import re
+
+import httpx
+
+from postdate.local.host import LOCAL_PARAMETERS
+from tests.rehearsal.tools import ROOT, eventually
+
+_PARAMETERS = {
+    **LOCAL_PARAMETERS,
+    "HorizonMinutes": 5,
+    "AlarmEmail": "on-call@example.com",
+    "FailureRatePercent": 0,  # The emulator refuses an alarm that uses metric math.
+}
+
+
+class Deployed:
+    def __init__(self, emulator, build, environment):
+        self.emulator, self.name = emulator, f"postdate-{environment}"
+        emulator.sam(
+            *("deploy", "--template-file", build / "template.yaml", "--no-confirm-changeset", "--no-progressbar"),
+            *("--config-file", ROOT / "samconfig.toml", "--config-env", environment),
+            *("--parameter-overrides", *(f"{name}={value}" for name, value in _PARAMETERS.items())),
+        )
+        self._stacks = emulator.client("cloudformation")
+        (stack,) = self._stacks.describe_stacks(StackName=self.name)["Stacks"]
+        self.outputs = {output["OutputKey"]: output["OutputValue"] for output in stack["Outputs"]}
+        made = self._stacks.describe_stack_resources(StackName=self.name)["StackResources"]
+        self.ids = {resource["LogicalResourceId"]: resource["PhysicalResourceId"] for resource in made}
+        self._add_routes()
+        self._allow_batch_sends()
+        self._make_concurrency_a_number()
+
+        # The ApiUrl output names AWS's own host, so nothing is ever sent to it.
+        self.url = f"{emulator.url}/_aws/execute-api/{self.ids['HttpApi']}/$default"
+        secret = emulator.client("secretsmanager").get_secret_value(SecretId=self.outputs["RootKeySecretArn"])
+        self.key = secret["SecretString"]
+        headers = {"Authorization": f"Bearer {self.key}"}
+        self.api = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+
+    def ok(self, method, path, body=None):
+        response = self.api.request(method, path, json=body)
+        assert response.is_success, response.text
+        return response.json()
+
+    def create(self, **fields):
+        return self.ok("POST", "/v1/deliveries", fields)["id"]
+
+    def reaches(self, state, delivery_id, seconds=60):
+        path = f"/v1/deliveries/{delivery_id}"
+        return eventually(lambda: (delivery := self.ok("GET", path))["state"] == state and delivery, seconds)
+
+    def _add_routes(self):
+        """The emulator ignores the OpenAPI body that SAM writes, so its routes are made from it here."""
+        template = self._stacks.get_template(StackName=self.name, TemplateStage="Processed")["TemplateBody"]
+        gateway, api = self.emulator.client("apigatewayv2"), self.ids["HttpApi"]
+        for route, methods in template["Resources"]["HttpApi"]["Properties"]["Body"]["paths"].items():
+            wanted = methods["x-amazon-apigateway-any-method"]["x-amazon-apigateway-integration"]
+            function = self.ids[re.search(r"\$\{(\w+)\.Arn\}", json.dumps(wanted["uri"]))[1]]
+            about = self.emulator.client("lambda").get_function_configuration(FunctionName=function)
+            integration = gateway.create_integration(
+                ApiId=api,
+                IntegrationType=wanted["type"].upper(),
+                IntegrationUri=about["FunctionArn"],
+                PayloadFormatVersion=wanted["payloadFormatVersion"],
+            )
+            gateway.create_route(ApiId=api, RouteKey=route, Target=f"integrations/{integration['IntegrationId']}")
+
+    def _allow_batch_sends(self):
+        """On AWS, sqs:SendMessage covers a batch. The emulator asks for an action that IAM does not have."""
+        iam = self.emulator.client("iam")
+        for role in (self.ids[f"{name}Role"] for name in ("Api", "Deliver", "Sweep")):
+            (policy,) = iam.list_role_policies(RoleName=role)["PolicyNames"]
+            document = json.dumps(iam.get_role_policy(RoleName=role, PolicyName=policy)["PolicyDocument"])
+            for_batches = document.replace('"sqs:SendMessage"', '"sqs:SendMessageBatch"')
+            iam.put_role_policy(RoleName=role, PolicyName="batch-sends", PolicyDocument=for_batches)
+
+    def _make_concurrency_a_number(self):
+        """CloudFormation converts a parameter's text. The emulator does not, and its poller then fails on it."""
+        functions, trigger = self.emulator.client("lambda"), self.ids["DeliverFunctionTimers"]
+        scaling = functions.get_event_source_mapping(UUID=trigger)["ScalingConfig"]
+        functions.update_event_source_mapping(UUID=trigger, ScalingConfig={k: int(v) for k, v in scaling.items()})
