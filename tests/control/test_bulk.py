@@ -12,7 +12,8 @@ def small_pages(monkeypatch):
         monkeypatch.setattr(f"postdate.{module}.BULK_PAGE_ROWS", 3)
 
 
-def test_each_create_of_a_batch_stands_alone(rig):
+def test_each_create_of_a_batch_stands_alone(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver()
     first = {"url": receiver.url, "id": "a"}
     given = [first, {**first, "dealy": 5}, first, {**first, "delay": 5}, None, {"endpoint": "nobody"}]
@@ -131,7 +132,8 @@ def test_cancelling_in_bulk_stops_the_retry_of_an_attempt_in_flight(quick_rig):
     assert (rig.ending(delivery), len(receiver.requests)) == (("cancelled", None), 1)
 
 
-def test_replay_after_an_incident_leaves_expired_codes_unsent(rig):
+def test_replay_after_an_incident_leaves_expired_codes_unsent(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver(503)
     failing = {"url": receiver.url, "retry": {"delays": []}}
     rig.create(id="code", expires_after="10m", **failing)

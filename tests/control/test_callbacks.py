@@ -10,7 +10,8 @@ def types(receiver):
     return [request.json()["type"] for request in receiver.requests]
 
 
-def test_a_callback_is_signed_by_the_stack_and_holds_the_delivery_without_its_body(rig):
+def test_a_callback_is_signed_by_the_stack_and_holds_the_delivery_without_its_body(quick_rig):
+    rig = quick_rig
     listener = rig.receiver()
     put_endpoint(rig, "shop", 400, headers={"X-Token": "theirs"})
     rig.create(id="a", endpoint="shop", payload="private", headers={"X-Mine": "hidden"}, callback_url=listener.url)
@@ -59,7 +60,8 @@ def test_a_death_that_is_recorded_unanswered_has_one_callback(rig):
     assert len(listener.requests) == 1
 
 
-def test_a_death_that_loses_to_a_cancel_has_no_callback(rig):
+def test_a_death_that_loses_to_a_cancel_has_no_callback(quick_rig):
+    rig = quick_rig
     listener = rig.receiver()
     rig.once(writes_state("dead"), before=lambda: rig.ok("DELETE", "/v1/deliveries/a"))
     rig.create(id="a", url=rig.receiver(400).url, callback_url=listener.url)

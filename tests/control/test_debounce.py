@@ -22,7 +22,8 @@ def test_a_block_refuses_a_create_that_arrives_later(rig):
     assert receiver.requests == []
 
 
-def test_a_block_that_loses_to_the_create_cancels_it(rig):
+def test_a_block_that_loses_to_the_create_cancels_it(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver()
     rig.once(writes_state("cancelled"), before=lambda: rig.create(id="close", url=receiver.url))
     assert rig.ok("DELETE", "/v1/deliveries/close?block=true")["url"] == receiver.url
@@ -36,7 +37,8 @@ def test_a_block_cannot_undo_a_delivery(quick_rig):
     assert quick_rig.api.delete("/v1/deliveries/gone?block=true").status_code == 409
 
 
-def test_only_the_last_of_a_burst_is_sent(rig):
+def test_only_the_last_of_a_burst_is_sent(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver()
     for version in range(3):
         rig.create(**debounced(receiver, payload=version))
@@ -103,7 +105,8 @@ def test_a_later_delivery_that_took_the_id_is_not_superseded(quick_rig):
     assert rig.ending("reused") == ("scheduled", None)
 
 
-def test_twenty_creates_at_once_make_one_request(rig):
+def test_twenty_creates_at_once_make_one_request(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver()
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(lambda _: rig.create(**debounced(receiver)), range(20)))
@@ -140,7 +143,8 @@ def test_a_transaction_that_lands_unanswered_is_not_undone_by_its_repeat(rig):
     assert receiver.ids() == ["new"]
 
 
-def test_a_failed_create_leaves_its_predecessor(rig):
+def test_a_failed_create_leaves_its_predecessor(quick_rig):
+    rig = quick_rig
     receiver = rig.receiver()
     rig.create(**debounced(receiver, id="old"))
     rig.once("TransactWriteItems", answer=(400, "AccessDeniedException"))

@@ -2,12 +2,14 @@
 
 import pytest
 
+from postdate.model.limits import DEFAULT_TIMEOUT_MS
 from tests.control.shortcuts import create_many, put_endpoint, refusal, secret_of, states, steer, writes
 from tests.support.receiver import Say
 from tests.support.rig import millis
 
 
-def test_an_endpoint_reads_back_masked_and_its_masks_cannot_be_written(rig):
+def test_an_endpoint_reads_back_masked_and_its_masks_cannot_be_written(quick_rig):
+    rig = quick_rig
     url = rig.receiver().url
     settings = {"timeout": 5, "topics": ["orders"], "rate_limit": {"count": 2, "per": 60}, "max_concurrency": 3}
     put = rig.ok("PUT", "/v1/endpoints/shop", {"url": f"{url}?key=k3y", "headers": {"X-Token": "t0ken"}, **settings})
@@ -90,9 +92,11 @@ def test_a_deliverys_timeout_comes_before_the_endpoints(quick_rig, own, state):
     delivery = rig.create(endpoint="shop", timeout=own, retry={"delays": []})
     rig.advance()
     assert states(rig, [delivery]) == [state]
+    assert own or rig.read(delivery)["attempts"][0]["duration_ms"] < DEFAULT_TIMEOUT_MS
 
 
-def test_a_deleted_endpoints_deliveries_die_as_they_fall_due(rig):
+def test_a_deleted_endpoints_deliveries_die_as_they_fall_due(quick_rig):
+    rig = quick_rig
     old = put_endpoint(rig, "shop")
     secret = secret_of(rig, "shop")
     steer(rig, "shop", "pause")
@@ -134,7 +138,8 @@ def test_a_pause_holds_due_deliveries_and_spends_no_attempt(rig):
     assert [request.headers["postdate-attempt"] for request in receiver.requests] == ["1"]
 
 
-def test_a_held_delivery_expires_while_it_waits(rig):
+def test_a_held_delivery_expires_while_it_waits(quick_rig):
+    rig = quick_rig
     receiver = put_endpoint(rig, "shop")
     steer(rig, "shop", "pause")
     swept, released = create_many(rig, [{"endpoint": "shop", "expires_after": after} for after in ("5m", "7m")])
@@ -188,7 +193,8 @@ def test_only_retry_now_cuts_a_back_off_short(quick_rig):
         assert states(rig, ids) == expected
 
 
-def test_a_410_disables_the_endpoint_until_it_is_resumed(rig):
+def test_a_410_disables_the_endpoint_until_it_is_resumed(quick_rig):
+    rig = quick_rig
     receiver = put_endpoint(rig, "shop", 410, 200)
     first, second, third = create_many(rig, [{"endpoint": "shop", "delay": delay} for delay in (0, "1m", "1h")])
     rig.advance("2m")

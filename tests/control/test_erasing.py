@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from postdate.local.server import LocalServer
-from tests.control.shortcuts import endings, put_endpoint, refusal, steer, writes
+from tests.control.shortcuts import endings, put_endpoint, refusal, states, steer, writes
 from tests.support.receiver import Receiver, Say
 from tests.support.rig import writes_state
 
@@ -69,9 +69,7 @@ def test_erase_leaves_no_trace_in_the_table_whatever_the_state(rig):
     assert traces(rig.items()) == []
     assert MARK not in str(rig.logs)
     assert (len(accepting.requests), len(listener.requests)) == (2, 2)
-    assert [rig.read(name)["state"] for name in ("delivered", "dead", "awaiting", "scheduled")] == [
-        *("delivered", "dead", "cancelled", "cancelled")
-    ]
+    assert states(rig, ["delivered", "dead", "awaiting", "scheduled"]) == ["delivered", "dead", *["cancelled"] * 2]
     assert (rig.read(bystander)["payload"], rig.ending(bystander)) == ("kept", ("delivered", None))
 
 

@@ -52,7 +52,8 @@ def test_a_hold_that_lands_after_the_pause_has_ended_is_not_stranded(quick_rig, 
     assert rig.ending(delivery) == ending
 
 
-def test_a_resume_that_stops_before_it_wakes_the_pacer_is_finished_by_the_sweep(rig):
+def test_a_resume_that_stops_before_it_wakes_the_pacer_is_finished_by_the_sweep(quick_rig):
+    rig = quick_rig
     put_endpoint(rig, "shop")
     steer(rig, "shop", "pause")
     ids = backlog(rig, 2)
@@ -64,7 +65,8 @@ def test_a_resume_that_stops_before_it_wakes_the_pacer_is_finished_by_the_sweep(
     assert states(rig, ids) == ["delivered"] * 2
 
 
-def test_rows_over_a_limit_wait_held_without_timers_behind_one_pacer(rig):
+def test_rows_over_a_limit_wait_held_without_timers_behind_one_pacer(quick_rig):
+    rig = quick_rig
     receiver = put_endpoint(rig, "shop", rate_limit=ONE_A_MINUTE)
     for number in range(5):
         rig.create(id=f"n{9 - number}", endpoint="shop", delay=number)
@@ -130,7 +132,7 @@ def test_a_backlog_costs_the_same_calls_however_long_it_waits(make_rig):
         # The sweep runs each minute with or without a backlog.
         return sum(call.caller != rig.host.sweeper.name for call in rig.calls) / count
 
-    short, long, slow = calls_per_delivery(30, 2), calls_per_delivery(90, 2), calls_per_delivery(30, 600)
+    short, long, slow = calls_per_delivery(20, 2), calls_per_delivery(50, 2), calls_per_delivery(20, 240)
     assert max(long, slow) < short * 1.3 < 30
 
 

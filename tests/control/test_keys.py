@@ -84,7 +84,8 @@ def test_a_write_key_cannot_get_an_endpoints_headers_or_signature_sent_elsewhere
         assert credential not in seen
 
 
-def test_a_key_is_shown_once_and_stored_hashed(rig):
+def test_a_key_is_shown_once_and_stored_hashed(quick_rig):
+    rig = quick_rig
     made = [rig.ok("POST", "/v1/keys", {"scope": scope, "name": f"{scope}-key"}) for scope in SCOPES[1:]]
     keys = [key.pop("key") for key in made]
     assert rig.listed("/v1/keys", limit=2) == sorted(made, key=lambda key: key["id"])

@@ -27,7 +27,8 @@ def answers_after(rig, answer, *statuses):
     return script
 
 
-def test_a_ten_minute_job_sends_heartbeats_and_then_done(rig):
+def test_a_ten_minute_job_sends_heartbeats_and_then_done(quick_rig):
+    rig = quick_rig
     requests = start_job(rig)
     for _ in range(10):
         rig.advance("1m")
@@ -38,7 +39,8 @@ def test_a_ten_minute_job_sends_heartbeats_and_then_done(rig):
     assert (len(requests), rig.outcomes("job")) == (1, ["accepted"])
 
 
-def test_a_job_that_goes_silent_is_retried(rig):
+def test_a_job_that_goes_silent_is_retried(quick_rig):
+    rig = quick_rig
     requests = start_job(rig, retry={"delays": ["10s"]})
     rig.advance("119s")
     assert rig.ending("job") == ("awaiting_receipt", None)
@@ -49,7 +51,8 @@ def test_a_job_that_goes_silent_is_retried(rig):
     assert report(rig, requests[1], "done").json()["state"] == "delivered"
 
 
-def test_a_cancelled_job_learns_so_at_its_next_heartbeat(rig):
+def test_a_cancelled_job_learns_so_at_its_next_heartbeat(quick_rig):
+    rig = quick_rig
     requests = start_job(rig)
     cancelled = rig.api.delete("/v1/deliveries/job")
     assert (cancelled.status_code, cancelled.json()["state"]) == (200, "cancelled")
@@ -96,7 +99,8 @@ def test_a_receipt_may_come_before_the_answer(quick_rig, statuses, answer, state
     assert quick_rig.ending("job") == (state, None)
 
 
-def test_an_early_done_outlives_the_worker(rig):
+def test_an_early_done_outlives_the_worker(quick_rig):
+    rig = quick_rig
     died = rig.once(writes_state("delivered"), before=crash)
     requests = start_job(rig, answers_after(rig, 202, "done"))
     rig.advance("1h")

@@ -24,7 +24,8 @@ def publish_without(rig, endpoint, event=EVENT):
     assert publish(rig, event).status_code == 503
 
 
-def test_each_subscriber_gets_a_delivery_of_its_own(rig):
+def test_each_subscriber_gets_a_delivery_of_its_own(quick_rig):
+    rig = quick_rig
     receivers, bystander = subscribe(rig, "a", "b"), put_endpoint(rig, "c", topics=["refunds"])
     response = publish(rig)
     assert (response.status_code, list(copies(response))) == (202, ["a", "b"])
@@ -35,7 +36,8 @@ def test_each_subscriber_gets_a_delivery_of_its_own(rig):
     assert receivers[0].requests[0].verifies_with(secret_of(rig, "a"))
 
 
-def test_a_repeat_makes_no_second_copy_and_ignores_new_subscribers(rig):
+def test_a_repeat_makes_no_second_copy_and_ignores_new_subscribers(quick_rig):
+    rig = quick_rig
     (first,) = subscribe(rig, "a")
     original = copies(publish(rig))
     rig.advance("1h")
@@ -70,7 +72,8 @@ def test_a_repeat_finishes_the_original_set_after_a_partial_failure(rig):
     assert [[r.at - start for r in receiver.requests] for receiver in (a, b, c)] == [[60_000], [60_000], []]
 
 
-def test_two_publishers_at_once_agree_on_the_set(rig):
+def test_two_publishers_at_once_agree_on_the_set(quick_rig):
+    rig = quick_rig
     (a,) = subscribe(rig, "a")
     late = []
     rig.once(writes("publication#"), before=lambda: late.extend([*subscribe(rig, "b"), publish(rig)]))
@@ -87,7 +90,8 @@ def test_debounce_works_for_each_subscriber(quick_rig):
     assert [[r.json() for r in receiver.requests] for receiver in receivers] == [[2], [2]]
 
 
-def test_finishing_an_older_event_does_not_supersede_a_newer_one(rig):
+def test_finishing_an_older_event_does_not_supersede_a_newer_one(quick_rig):
+    rig = quick_rig
     receivers = subscribe(rig, "a", "b")
     old, new = ({"id": name, "payload": name, "delay": "1m", "debounce": {"key": "k"}} for name in ("old", "new"))
     publish_without(rig, "b", old)
