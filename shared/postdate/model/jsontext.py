@@ -7,6 +7,13 @@ from postdate.model.errors import Invalid, Unreadable, quoted
 from postdate.model.limits import MAX_JSON_DEPTH
 
 _TOO_DEEP = f"JSON is nested more than {MAX_JSON_DEPTH} levels deep; flatten it"
+# By the character at which reading stopped.
+_FIXES = {
+    **dict.fromkeys("}]", "; look for a trailing comma or a missing value"),
+    **dict.fromkeys("/#", "; remove the comment"),
+    **dict.fromkeys("'\u201c\u201d", "; use plain double quotes"),
+    "`": "; remove the Markdown fence",
+}
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -28,7 +35,8 @@ def loads(raw: bytes) -> Any:
         raise Unreadable(f"The request body is not UTF-8 (byte {error.start}); save it as UTF-8.") from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise Unreadable(f"The request body is not JSON: {error.msg} ({place}).") from None
+        fix = _FIXES.get(error.doc[error.pos : error.pos + 1], "")
+        raise Unreadable(f"The request body is not JSON: {error.msg} ({place}){fix}.") from None
     except RecursionError:
         raise Unreadable(f"The request body's {_TOO_DEEP}.") from None
 

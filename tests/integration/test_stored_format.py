@@ -1,0 +1,112 @@
+"""What format version 1 stored must open whole in every later release.
+
+The samples in format_1/ stand for users' data. Never regenerate or edit them to make a test pass: only add to them.
+"""
+
+import base64
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import asdict
+from ipaddress import ip_address
+from pathlib import Path
+from typing import get_args
+
+import httpcore
+import httpx
+import pytest
+
+from postdate.adapters.table.access import key_of
+from postdate.adapters.table.shards import Shards
+from postdate.adapters.table.store import Store
+from postdate.app import Platform
+from postdate.local.data import CannotStart, DataFolder
+from postdate.local.server import LocalServer
+from postdate.model.timer import TimerKind, decode_timer
+from tests.support.receiver import Receiver
+
+SAMPLES = Path(__file__).with_name("format_1")
+RECORDS, TIMERS = (
+    [json.loads(line) for line in (SAMPLES / name).read_text().splitlines()]
+    for name in ("records.jsonl", "timers.jsonl")
+)
+LOCAL = json.loads((SAMPLES / "local.json").read_text())
+
+
+def stores_of(app):
+    stores = [Shards(app.table, app.cache, 8), *(part for part in vars(app).values() if isinstance(part, Store))]
+    return {store.record_type.__name__: store for store in stores}
+
+
+def as_json(record):
+    return json.loads(json.dumps(asdict(record), default=lambda body: base64.b64encode(body).decode()))
+
+
+def as_known_then(now, then):
+    """Without the fields that have been added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: as_known_then(value, then[name]) for name, value in now.items() if name in then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_known_then, now, then))
+    return now
+
+
+def test_every_type_of_record_opens_whole_under_the_same_key(make_rig):
+    rig = make_rig(start="2020-01-01T00:00:00Z")  # Before any sample's TTL.
+    stores = stores_of(rig.app)
+    assert {sample["type"] for sample in RECORDS} == {store.record_type.__name__ for store in Store.__subclasses__()}
+    for sample in RECORDS:
+        rig.host.cloud.call("dynamodb", "PutItem", TableName=rig.host.table_name, Item=sample["item"])
+        store, key = stores[sample["type"]], key_of(sample["item"])
+        record = store.decode(rig.app.table.get(key))
+        assert as_known_then(as_json(record), sample["record"]) == sample["record"]
+        assert key_of(store.stage(record).write.item) == key
+
+
+def test_every_kind_of_timer_opens_whole():
+    assert {sample["timer"]["kind"] for sample in TIMERS} == set(get_args(TimerKind))
+    for sample in TIMERS:
+        assert as_known_then(as_json(decode_timer(sample["body"])), sample["timer"]) == sample["timer"]
+
+
+class AllTo(httpcore.SyncBackend):
+    """The sample's URLs name a port that this test does not own."""
+
+    def __init__(self, receiver):
+        self._port = receiver.port
+
+    def connect_tcp(self, host, port, *more, **options):
+        return super().connect_tcp("127.0.0.1", self._port, *more, **options)
+
+
+def saved_folder(folder, *more_statements):
+    with closing(sqlite3.connect(folder / "postdate.db")) as database:
+        database.executescript("\n".join([(SAMPLES / "local.sql").read_text(), *more_statements]))
+    return folder
+
+
+def test_local_modes_data_opens_and_its_pending_work_is_sent(tmp_path):
+    with closing(Receiver()) as receiver:
+        platform = Platform(sink=len, resolve=lambda *_: [ip_address("127.0.0.1")], sockets=AllTo(receiver))
+        with (
+            LocalServer(data=saved_folder(tmp_path), frozen_at=LOCAL["frozen_at"], platform=platform) as server,
+            httpx.Client(base_url=server.url, trust_env=False, timeout=120) as api,
+        ):
+            for asked in LOCAL["requests"]:
+                headers = {"Authorization": f"Bearer {asked['key']}", **asked["headers"]}
+                answer = api.request(asked["method"], asked["path"], json=asked["body"], headers=headers)
+                assert (answer.status_code, as_known_then(answer.json(), asked["answer"])) == (200, asked["answer"])
+            api.post("/_dev/clock", json={"advance": "1d"}, headers={"Authorization": f"Bearer {server.api_key}"})
+    assert sorted(request.path for request in receiver.requests) == sorted(LOCAL["secret_by_path"])
+    assert all(request.verifies_with(LOCAL["secret_by_path"][request.path]) for request in receiver.requests)
+
+
+def test_a_later_format_is_left_alone(tmp_path, quick_rig):
+    with pytest.raises(CannotStart, match="later release"):
+        DataFolder(saved_folder(tmp_path, "PRAGMA user_version = 1000;"))
+
+    rig, receiver = quick_rig, quick_rig.receiver()
+    later = {**rig.item(rig.create(url=receiver.url, id="job")), "v": {"N": "1000"}}
+    rig.host.cloud.call("dynamodb", "PutItem", TableName=rig.host.table_name, Item=later)
+    assert (rig.consume(*rig.timers()), rig.api.delete("/v1/deliveries/job").status_code) == ([0], 503)
+    assert (rig.item("job"), receiver.requests) == (later, [])
