@@ -3,7 +3,7 @@ PYTHON ?= python3
 PYTHON313 ?= python3.13
 BIN := .venv/bin
 UV_VERSION := 0.14.0
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 SAM_CLI_VERSION := 1.170.0
 # Whose wheels an artifact gets. The rehearsal empties it for a second build, which this machine can run.
@@ -42,6 +42,7 @@ lock: $(BIN)/uv
 	$(LOCK) pyproject.toml --all-extras --group dev --group lambda -o requirements/dev.txt
 	$(LOCK) pyproject.toml --extra local -c requirements/dev.txt -o requirements/local.txt
 	$(LOCK) --group lambda -c requirements/dev.txt -o requirements/lambda.txt
+	$(LOCK) requirements/bench.in -c requirements/dev.txt -o requirements/bench.txt
 	printf 'ministack\naws-sam-translator\n' | $(LOCK) - -c requirements/dev.txt -o requirements/rehearsal-server.txt
 	echo aws-sam-cli==$(SAM_CLI_VERSION) | $(LOCK) - -o requirements/rehearsal-sam.txt
 

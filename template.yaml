@@ -263,6 +263,8 @@ Resources:
       Role: !GetAtt SweepRole.Arn
       LoggingConfig: { LogGroup: !Ref SweepLogs }
       Timeout: 55
+      # A whole core, so that a page of every shard is armed well inside the timeout.
+      MemorySize: 1769
       # The next minute's sweep is the retry.
       EventInvokeConfig: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
       Events:
