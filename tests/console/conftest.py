@@ -29,7 +29,8 @@ def served():
 @pytest.fixture
 def visitor(browser, served):
     """Whatever a test does, the page breaks no policy, throws nothing, stays on its origin and keeps the key."""
-    with browser.new_context(viewport=DESKTOP, locale="en-GB", timezone_id="Europe/Berlin") as context:
+    settings = {"viewport": DESKTOP, "locale": "en-GB", "timezone_id": "Europe/Berlin", "reduced_motion": "reduce"}
+    with browser.new_context(**settings) as context:
         context.set_default_timeout(PATIENCE_MS)
         made = Visitor(context.new_page(), served)
         yield made

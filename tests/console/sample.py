@@ -1,4 +1,4 @@
-"""A small shop's week, with something to see on every page."""
+"""A small shop's last few weeks, with something to see on every page."""
 
 import random
 from itertools import count

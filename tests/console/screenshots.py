@@ -30,6 +30,7 @@ LOOKS = {
 
 def visit(browser, served, names, **look):
     page = browser.new_page(locale="en-GB", timezone_id="UTC", **look)
+    page.set_default_timeout(120_000)
     page.clock.set_fixed_time(served.stack.clock.now() / 1000)
     page.goto(served.url)
     sign_in(page, served.key)
@@ -45,7 +46,7 @@ def main(folder=None):
     with Served() as served, chromium() as browser:
         sample.fill(served)
         if folder is None:
-            size = {"viewport": {"width": 1280, "height": 760}, "device_scale_factor": 1.25}
+            size = {"viewport": {"width": 1280, "height": 790}, "device_scale_factor": 1.25}
             for _, page in visit(browser, served, ["delivery"], **size):
                 page.screenshot(path=Path(__file__).parents[2] / "docs" / "console.png")
             return

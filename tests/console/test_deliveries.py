@@ -1,6 +1,5 @@
 """Finding deliveries, reading them and acting on them."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.receiver import DROP, Say
@@ -141,11 +140,10 @@ def test_a_delivery_offers_what_its_state_allows(served, visitor, page):
     assert receiver.ids() == ["x", "y"]
 
 
-@pytest.mark.parametrize("to", ["inbox", "endpoint"])
-def test_a_test_is_sent_once_even_if_its_answer_is_lost(served, visitor, page, to):
+def test_a_test_is_sent_once_even_if_its_answer_is_lost(served, visitor, page):
     receiver = served.receiver()
     served.put("endpoints/shop", url=receiver.url)
-    visitor.arrive("endpoints/shop" if to == "endpoint" else "")
+    visitor.arrive("endpoints/shop")
     visitor.button("Send a test").click()
     page.get_by_label("Payload").fill('1, "delay": "1d"')
     visitor.button("Send", visitor.dialog).click()
@@ -159,4 +157,8 @@ def test_a_test_is_sent_once_even_if_its_answer_is_lost(served, visitor, page, t
     served.advance()
     expect(visitor.state).to_have_text("Delivered")
     assert len(served.listed(tag="console-test")) == 1
-    assert [request.body for request in receiver.requests] == [b'{"n":12345678901234567890}'] * (to == "endpoint")
+    assert [request.body for request in receiver.requests] == [b'{"n":12345678901234567890}']
+
+    visitor.go("deliveries")
+    visitor.do("Send a test", "Send")
+    expect(page.locator(".heading")).to_contain_text(f"DeliveredPOST to {served.url}/_dev/inbox")

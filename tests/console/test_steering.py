@@ -7,7 +7,7 @@ def statuses(served, name):
     return [run["status"] for run in reversed(served.listed(f"/v1/schedules/{name}/runs"))]
 
 
-def test_an_endpoint_is_paused_and_resumed(served, visitor, page):
+def test_an_endpoint_is_paused_resumed_and_warned_of_once_disabled(served, visitor, page):
     receiver = served.receiver(503, 200)
     served.put("endpoints/shop", url=receiver.url, retry={"delays": ["1d"]}, rate_limit={"count": 5, "per": "1m"})
     served.create(id="retrying", endpoint="shop")
@@ -30,14 +30,12 @@ def test_an_endpoint_is_paused_and_resumed(served, visitor, page):
     served.advance("1m")
     assert [served.ending(id)[0] for id in ("retrying", "waiting")] == ["delivered", "delivered"]
 
-
-def test_replaying_to_a_disabled_endpoint_warns_first(served, visitor):
-    served.put("endpoints/gone", url=served.receiver(410).url)
-    served.create(endpoint="gone")
+    receiver.answers(410)
+    served.create(endpoint="shop")
     served.advance()
-    visitor.arrive("deliveries?state=dead")
+    visitor.go("deliveries?state=dead")
     visitor.button("Replay all").click()
-    expect(visitor.dialog).to_contain_text("Disabled: gone")
+    expect(visitor.dialog).to_contain_text("Disabled: shop")
 
 
 def test_gaps_stand_out_without_colour_and_are_repaired(served, visitor, page):

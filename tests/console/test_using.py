@@ -8,7 +8,7 @@ from tests.console.browser import PHONE
 from tests.support.receiver import Say
 
 
-def test_the_overview_charts_what_is_due_by_the_servers_clock(served, visitor, page):
+def test_the_overview_charts_what_is_due_and_flags_what_is_late(served, visitor, page, monkeypatch):
     visitor.arrive()
     expect(visitor.card("Coming due")).to_contain_text("Nothing comes due in the next 24h")
     url = served.receiver(503).url
@@ -29,14 +29,11 @@ def test_the_overview_charts_what_is_due_by_the_servers_clock(served, visitor, p
     page.get_by_role("link", name="7d", exact=True).click()
     expect(page.get_by_role("img", name="7 deliveries in the next 7d")).to_be_visible()
 
-
-def test_the_overview_flags_late_work_and_a_silent_sweep(served, visitor, page, monkeypatch):
-    served.create(url=served.receiver().url, delay="2m")
-    served.advance("1m")
+    served.create(url=url, delay="1m")
     served.stack.host.queue.drop()
     monkeypatch.setattr(served.stack, "sweep", dict)
     served.stack.clock.jump_to(served.stack.clock.now() + 11 * 60_000)
-    visitor.arrive()
+    visitor.refresh()
     expect(page.locator(".alarming")).to_contain_text(["Oldest overdue10mWork is running late", "Last sweep11m ago"])
 
 
@@ -114,8 +111,7 @@ def test_loading_and_failures_are_explained(served, visitor, page):
     expect(page.locator(".notice")).to_contain_text("may be out of datePostdate did not answer")
     expect(visitor.rows).to_contain_text(["kept"])
 
-    held_back = []
-    page.route("**/v1/status", lambda route: held_back.append(route))
+    page.route("**/v1/status", lambda route: None)  # It never answers.
     with page.expect_request("**/v1/endpoints?*"):
         page.get_by_role("link", name="Endpoints").click()
     expect(page.get_by_role("progressbar", name="Loading")).to_be_visible()

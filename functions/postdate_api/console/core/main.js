@@ -1,5 +1,6 @@
 // Loads the page that the hash names, and keeps it fresh.
-// A page is a module with `title(route)`, `load(route, promisedStatus)` and `render(data, route, status)`.
+// A page is a module with `title(route)`, `load(route, promisedStatus)` and `render(data, route, status)`,
+// and perhaps `refreshMs(data)`.
 
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
@@ -29,12 +30,13 @@ async function show() {
   const isNewPage = route.page !== shown?.route.page || route.name !== shown.route.name;
   if (isNewPage) draw({ route, status: shown?.status, content: skeleton });
   if (shown.hash !== hash) app.querySelector("main").setAttribute("aria-busy", "true");
-  let page;
+  let page, waitMs;
   try {
     page = await import(`../pages/${route.page}.js`).catch(outdated);
     const status = get("status").then((answer) => (noteStatus(answer), answer));
     const [data, fresh] = await Promise.all([page.load(route, status), status]);
     if (load !== latestLoad) return;
+    waitMs = page.refreshMs?.(data);
     document.title = `${page.title(route)} · Postdate`;
     draw({ route, hash, status: fresh, hasData: true, content: () => page.render(data, route, fresh) });
   } catch (error) {
@@ -43,7 +45,7 @@ async function show() {
     if (shown.hasData && shown.hash === hash) draw(shown, staleWarning(error.message));
     else draw({ route, hash, status: shown.status, content: () => failure(error, page ? show : reload) });
   }
-  timer = setTimeout(showIfWatched, soon.shift() ?? page?.refreshMs ?? REFRESH_MS);
+  timer = setTimeout(showIfWatched, soon.shift() ?? waitMs ?? REFRESH_MS);
 }
 
 const reload = () => location.reload();

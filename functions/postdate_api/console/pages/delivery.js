@@ -4,13 +4,23 @@ import { deliveryActions } from "../actions/delivery.js";
 import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { words } from "../core/format.js";
+import { now } from "../core/session.js";
 import { DEATHS, destination, stateOf } from "../ui/explain.js";
 import { bodyCard, terms } from "../ui/message.js";
 import { timeline } from "../ui/timeline.js";
 import { badge, card, copyButton, facts, heading, link, notice, when } from "../ui/widgets.js";
 
+const IMMINENT_MS = 20_000;
+
 export const title = ({ name }) => name;
 export const load = ({ name }) => request("GET", `deliveries/${name}`);
+
+/** Follows closely while an attempt is about to start, or has. */
+export function refreshMs(text) {
+  const { state, next_attempt_at: nextAt } = JSON.parse(text);
+  const isImminent = state === "scheduled" && Math.abs(Date.parse(nextAt) - now()) < IMMINENT_MS;
+  return isImminent || state === "sending" ? 2000 : null;
+}
 
 export function render(text) {
   const delivery = JSON.parse(text);

@@ -13,7 +13,7 @@ import { card, facts, heading, link, notice, when } from "../ui/widgets.js";
 const ROWS_SHOWN = 5;
 const LISTS = { dead: "Dead letters", pending: "Pending", delivered: "Delivered" };
 
-export const refreshMs = 30_000; // Each list sifts every endpoint's deliveries.
+export const refreshMs = () => 30_000; // Each list sifts every endpoint's deliveries.
 export const title = ({ name }) => name;
 
 export function load({ name }) {

@@ -24,7 +24,7 @@ const SWEEP_COLUMNS = {
   "Oldest overdue": (sweep) => duration(sweep.oldest_overdue_seconds, 2),
 };
 
-export const refreshMs = 30_000; // It reads far more rows than any other page.
+export const refreshMs = () => 30_000; // It reads far more rows than any other page.
 export const title = () => "Overview";
 
 export async function load({ query }, status) {

@@ -19,7 +19,7 @@ const COLUMNS = {
   Action: pauseOrResume,
 };
 
-export const refreshMs = 30_000;
+export const refreshMs = () => 30_000;
 export const title = () => "Schedules";
 
 export async function load({ query }) {
