@@ -30,6 +30,14 @@ def test_from_a_dead_letter_alarm_to_recovery_in_three_commands(local, listen):
     assert data(f"replay {code.id} --ignore-expiry")["state"] == "scheduled"
 
 
+def test_the_suggested_replay_is_no_wider_than_the_list(local):
+    local.inbox.status = 400
+    local.client.send_many({"url": local.inbox.url, "tag": tag} for tag in "ab")
+    local.advance()
+    mend = re.findall(r": postdate (.*)", run("list --state dead --tag a").stderr)[-1]
+    assert data(f"{mend} --dry-run")["count"] == 1
+
+
 def test_send_move_and_cancel_with_times_by_the_servers_clock(local):
     local.advance("100d")
     assert "(in 3d)" in run(f"send {local.inbox.url} --in 3d --id a --tag user:42").stdout

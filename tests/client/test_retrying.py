@@ -60,12 +60,15 @@ def test_a_lost_replay_sends_once_though_it_died_again_meanwhile(client, wire, i
     wire.rig.advance()
 
     def slowly_lost(request, forward):
+        if not request.url.path.endswith("/replay"):
+            wire.spoil(slowly_lost)
+            return forward(request)
         wire.rig.advance(1)
         forward(request)
         wire.rig.advance(1)
         raise httpx.ReadTimeout("")
 
-    wire.spoil(*[None] * in_bulk, slowly_lost)
+    wire.spoil(slowly_lost)
     client.replay_all(all=True) if in_bulk else client.replay("a")
     wire.rig.advance(5)
     assert receiver.ids() == ["a", "a"]

@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.examples.conftest import load

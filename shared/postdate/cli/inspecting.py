@@ -32,7 +32,7 @@ def list_deliveries(session: Session, filters: Filters, paging: Paging) -> None:
     page_size = MAX_LIST_ITEMS if paging.all else min(paging.limit + 1, MAX_LIST_ITEMS)
     found = session.client.list(page_size=page_size, **filters.fields())
     if_none = "No deliveries match." if filters.fields() else "Nothing is pending. Try --state delivered or dead."
-    session.answer_list(found, paging, lambda shown: _show_list(session, shown), if_none)
+    session.answer_list(found, paging, lambda shown: _show_list(session, shown, filters), if_none)
 
 
 @command(app, rich_help_panel="Deliveries")
@@ -92,7 +92,7 @@ def _suggest_replay(session: Session, delivery: DeliveryView) -> None:
     session.suggest("Send it again", f"replay {delivery.id}{' --ignore-expiry' * is_expired}")
 
 
-def _show_list(session: Session, shown: Sequence[DeliveryView]) -> None:
+def _show_list(session: Session, shown: Sequence[DeliveryView], filters: Filters) -> None:
     def row(delivery: DeliveryView) -> list[output.Cell]:
         time = delivery.finished_at or delivery.next_attempt_at or delivery.receipt_due_at or delivery.due_at
         tries = delivery.attempts[-1].number if delivery.attempts else None
@@ -102,10 +102,10 @@ def _show_list(session: Session, shown: Sequence[DeliveryView]) -> None:
     headings = ("id", "state", "when", "tries", "to", "tag", "last answer")
     output.table(headings, map(row, shown), may_shorten=("tag", "to", "last answer"))
     if dead := [delivery for delivery in shown if delivery.state == "dead"]:
-        _show_causes(session, dead)
+        _show_causes(session, dead, filters)
 
 
-def _show_causes(session: Session, dead: Sequence[DeliveryView]) -> None:
+def _show_causes(session: Session, dead: Sequence[DeliveryView], filters: Filters) -> None:
     """Grouped by status rather than by response, which often holds an id."""
     examples = {_cause(delivery): delivery for delivery in reversed(dead)}
     common = Counter(map(_cause, dead)).most_common(_CAUSES_SHOWN)
@@ -115,7 +115,8 @@ def _show_causes(session: Session, dead: Sequence[DeliveryView]) -> None:
         said = f": {_outcome(example)}" if example.attempts else ""
         output.hint(f"{count:,} {example.reason} at {cause[1]}{said}")
     session.suggest("See one", f"show {examples[common[0][0]].id}")
-    session.suggest("Send them all again", "replay --all")
+    narrowing = [f"--{name} {value.strip()}" for name, value in filters.fields().items() if name != "state"]
+    session.suggest("Send them all again", f"replay {' '.join(narrowing) or '--all'}")
 
 
 def _cause(delivery: DeliveryView) -> tuple[object, str, object]:
