@@ -108,6 +108,10 @@ def test_the_timeline_explains_each_attempt_and_the_payload_keeps_every_digit(se
     assert "".join(shown.split()) == "".join(payload.split())
     assert shown.splitlines()[1] == '  "2": 12345678901234567890123,'
 
+    served.create(id="large", url=receiver.url, delay="1h", payload=[0] * 10_000 + ['"\n' * 50_000, "the end"])
+    visitor.go("deliveries/large")
+    assert visitor.card("Payload").locator("pre").text_content().endswith('  "the end"\n]')
+
 
 def test_a_delivery_offers_what_its_state_allows(served, visitor, page):
     receiver = served.receiver()

@@ -28,7 +28,7 @@ export async function loadDue(query) {
   const { items, cursor } = await collect("deliveries", { state: "pending" }, MAX_COUNTED, isPastEnd);
   const due = items.filter((item) => item.state === "scheduled" && timeOf(item) < end);
   const held = items.filter((item) => item.state === "held").length;
-  return { name, range, start, due, held, isPartial: Boolean(cursor) && !isPastEnd(items) };
+  return { name, range, start, due, held, read: items.length, isPartial: Boolean(cursor) && !isPastEnd(items) };
 }
 
 export function dueChart(data) {
@@ -38,7 +38,7 @@ export function dueChart(data) {
   return card("Coming due", tabs("Range", choices), content);
 }
 
-function figure({ name, range, start, due, isPartial }) {
+function figure({ name, range, start, due, read, isPartial }) {
   const sliceMs = (range.seconds * 1000) / range.bars;
   const emptySlice = (_, place) => ({ from: start + place * sliceMs, all: 0, again: 0 });
   const slices = Array.from({ length: range.bars }, emptySlice);
@@ -64,5 +64,5 @@ function figure({ name, range, start, due, isPartial }) {
     h("figcaption.legend",
       h("span", h("i.first"), "First attempts"),
       h("span", h("i.again"), "Retries"),
-      isPartial && h("span", h("i.uncounted"), `Not counted: only the first ${number(MAX_COUNTED)} pending are read`)));
+      isPartial && h("span", h("i.uncounted"), `Not counted: only the first ${number(read)} pending were read`)));
 }
