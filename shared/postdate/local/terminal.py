@@ -23,7 +23,8 @@ def welcome(url: str, api_key: str, *, strict: bool) -> str:
     request = json.dumps({"url": target, "delay": "5s", "payload": {"hello": "world"}})
     return (
         f"Postdate is running at {url}\n"
-        f"API key: {api_key}\n\n"
+        f"API key: {api_key}\n"
+        f"Console: {url}/\n\n"
         f"{invitation}\n\n"
         f"  curl {url}/v1/deliveries -H {shlex.quote(f'Authorization: Bearer {api_key}')} -d {shlex.quote(request)}\n"
     )
