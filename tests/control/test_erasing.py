@@ -134,3 +134,15 @@ def test_erase_leaves_no_trace_in_local_modes_files(tmp_path):
     receiver.close()
     listener.close()
     assert files_with_traces() == []
+
+
+def test_erasing_a_tag_reaches_callbacks_that_outlived_their_originals(rig, monkeypatch):
+    monkeypatch.setattr("postdate.engine.bulk.BULK_PAGE_ROWS", 2)
+    settings = {"url": rig.receiver().url, "callback_url": rig.receiver(400).url, "callback_on": ["delivered"]}
+    for tag in ["user:42"] * 3 + ["user:43"]:
+        rig.create(tag=tag, **settings)
+    rig.advance("31d")
+    assert rig.listed(tag="user:42") == []
+    rig.bulk("erase", tag="user:42")
+    assert sorted(callback["erased"] for callback in rig.listed(state="dead")) == [False, True, True, True]
+    assert "user:42" not in json.dumps(rig.items())

@@ -11,11 +11,13 @@ from postdate.model.callbacks import callback_ids
 from postdate.model.delivery import Delivery
 from postdate.model.errors import Conflict, NotFound, bad_cursor
 from postdate.model.limits import BULK_PAGE_ROWS
-from postdate.model.selection import Selection
+from postdate.model.selection import EVERY_GROUP, Selection
 from postdate.model.timer import Timer
 
 Action = Callable[[Delivery, Delivery, int], Delivery]
 """From a row, the same row as it was first read, and the time. It may raise Conflict to pass the row over."""
+
+_ONLY_CALLBACKS_LEFT = "callbacks"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +40,25 @@ def replay(app: App, job: Job, *, ignore_expiry: bool) -> tuple[int, str | None]
 
 
 def erase(app: App, job: Job) -> tuple[int, str | None]:
+    def erase_callback(callback_id: str) -> None:
+        if not job.dry_run and (callback := app.deliveries.get(callback_id)):
+            change(app, callback, lambda callback: changes.erase(callback, app.clock.now()))
+
     def with_callbacks(row: Delivery, _: Delivery, now: int) -> Delivery:
         # They quote the row, and go first: once it is erased, a repeat may not find it by its tag.
-        for callback_id in () if job.dry_run else callback_ids(row):
-            if callback := app.deliveries.get(callback_id):
-                change(app, callback, lambda callback: changes.erase(callback, now))
+        for callback_id in callback_ids(row):
+            erase_callback(callback_id)
         return changes.erase(row, now)
 
-    return _run(app, job, with_callbacks)
+    count, cursor = (0, None) if job.cursor == _ONLY_CALLBACKS_LEFT else _run(app, job, with_callbacks)
+    tag = job.selection.tag
+    is_whole_tag = job.ids is None and job.selection == Selection(groups=EVERY_GROUP, tag=tag)
+    if tag and is_whole_tag and cursor is None and not job.dry_run:
+        # These have outlived their originals. Each leaves the index as it is erased.
+        orphans, has_more = app.indexes.callbacks_quoting(tag, BULK_PAGE_ROWS)
+        app.workers.each(erase_callback, orphans)
+        cursor = _ONLY_CALLBACKS_LEFT if has_more else None
+    return count, cursor
 
 
 def _run(app: App, job: Job, action: Action) -> tuple[int, str | None]:

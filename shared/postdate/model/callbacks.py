@@ -1,5 +1,7 @@
 """The delivery that reports how another one ended."""
 
+from dataclasses import replace
+
 from postdate.model import jsontext
 from postdate.model.delivery import Delivery, new_delivery
 from postdate.model.message import Message
@@ -20,7 +22,8 @@ def callback_for(row: Delivery, now: int) -> Delivery:
     kind = jsontext.dumps({"type": f"delivery.{row.state}"})
     body = jsontext.with_member(kind, "data", present.as_json(present.delivery(row)))
     message = Message(url=row.message.callback_url, body=body, body_kind="payload")
-    return new_delivery(_callback_id(row, row.callbacks), message, due_at=now, now=now)
+    callback = new_delivery(_callback_id(row, row.callbacks), message, due_at=now, now=now)
+    return replace(callback, quotes_tag=row.message.tag)
 
 
 def _callback_id(row: Delivery, number: int) -> str:

@@ -65,5 +65,6 @@ def erase(row: Delivery, now: int) -> Delivery:
         cancel(row, now) if row.is_pending else row,
         message=Message(endpoint=row.message.endpoint, receipt_timeout_ms=row.message.receipt_timeout_ms),
         attempts=tuple(map(ledger.without_text, row.attempts)),
+        quotes_tag=None,
         erased=True,
     )

@@ -101,6 +101,8 @@ class Delivery(Record):
     released: bool = False
     """The pacer let it go, so it does not queue behind the endpoint's backlog again."""
     callbacks: int = 0
+    quotes_tag: str | None = None
+    """On a callback, the tag in its body. An erase finds it by this once its original has aged out."""
     erased: bool = False
     batch: Batch | None = None
     progress: Progress | None = None

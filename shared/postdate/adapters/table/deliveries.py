@@ -116,8 +116,7 @@ class Deliveries(Store[Delivery]):
             "lane": f"{lane}#{self._shards.to_write(record.id)}",
             "lane_at": place,
             "hint": hint.encode(),
-            "tag": message.tag,
-            "tag_at": f"{'pending' if record.is_pending else record.state}#{place}" if message.tag else None,
+            **_tag_keys(record, place),
             "held_by": message.endpoint if is_held else None,
             "held_at": position(record.due_at, record.id) if is_held else None,
         }
@@ -134,6 +133,13 @@ class Deliveries(Store[Delivery]):
         if row.state == "scheduled" or row.state == "sending" or row.state == "awaiting_receipt":
             return pending_lane(row.next_at, self.table.clock.now(), self._settings.horizon_ms)
         return row.state
+
+
+def _tag_keys(row: Delivery, place: str) -> Attributes:
+    if row.quotes_tag:
+        return {"tag": row.quotes_tag, "tag_at": f"callback#{position(row.created_at, row.id)}"}
+    group = "pending" if row.is_pending else row.state
+    return {"tag": row.message.tag, "tag_at": f"{group}#{place}"} if row.message.tag else {}
 
 
 def _group(row: Delivery) -> str | None:

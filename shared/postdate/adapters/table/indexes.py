@@ -35,6 +35,11 @@ class Indexes:
         entries, _ = self.page([Stretch("waiting", endpoint)], limit)
         return [entry.name for entry in entries]
 
+    def callbacks_quoting(self, tag: str, limit: int) -> tuple[list[str], bool]:
+        """And whether there may be more."""
+        entries, cursor = self.page([Stretch("tags", tag, "callback#")], limit)
+        return [entry.name for entry in entries], cursor is not None
+
     def page(
         self,
         stretches: Sequence[Stretch],
