@@ -221,3 +221,17 @@ def test_a_bare_urls_410_or_429_affects_only_that_delivery(quick_rig):
     ids = create_many(rig, [{"url": receiver.url, "delay": delay} for delay in (0, 1, 2)])
     rig.advance(2)
     assert states(rig, ids) == ["dead", "scheduled", "delivered"]
+
+
+def test_an_expired_held_delivery_is_not_given_a_timer_by_every_sweep(quick_rig):
+    rig = quick_rig
+    put_endpoint(rig, "mail")
+    steer(rig, "mail", "pause")
+    code = rig.create(endpoint="mail", expires_after=10)
+    rig.advance(5)
+    for _ in range(10):  # The consumer is down.
+        rig.skip("1m")
+        rig.stack.sweep()
+    assert [timer.id for timer in rig.timers()] == [code, code]
+    rig.advance()
+    assert rig.ending(code) == ("dead", "expired")

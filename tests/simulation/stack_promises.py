@@ -52,8 +52,8 @@ def timers_do_not_multiply(sim):
     # Grace doubles from 2 minutes to 15, so a row that no timer reaches gets one each quarter of an hour.
     most = 6 + sim.weather.blackout_ms // (15 * MINUTE)
     for (kind, name), sent in sim.sent_in_the_blackout.items():
-        is_held = kind == "pace" or sim.watch.times_of(name, "held")
-        require(is_held or sent <= most, f"timers multiply: {sent} for {name} while none arrived")
+        # An endpoint's pacer is restarted each minute, and each restart retires the one before.
+        require(kind == "pace" or sent <= most, f"timers multiply: {sent} for {name} while none arrived")
 
 
 STACK_PROMISES = (

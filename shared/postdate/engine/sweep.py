@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from postdate.adapters.table.entries import Entry
 from postdate.app import App
-from postdate.engine.steps.arming import arm_shard
+from postdate.engine.steps.arming import arm_shard, send_then_mark
 from postdate.engine.steps.gating import wake_pacer
 from postdate.model.limits import GRACE_MS, MAX_REPAIRS_PER_SWEEP, MAX_SWEEP_PAGES, MINUTE_MS, SWEEP_PAGE_ROWS
 from postdate.model.sweep import Sweep
@@ -60,21 +60,18 @@ def _repair(app: App, record: Sweep, stop_at: float) -> Sweep:
             cursor = stale[-1].position
         if cursor is None or len(stale) == MAX_REPAIRS_PER_SWEEP or app.clock.monotonic() > stop_at:
             break
-    failed = app.timers.arm(entry.timer() for entry in stale)
-    sent = [entry for entry in stale if entry.timer() not in failed]
-    app.workers.each(lambda entry: app.indexes.mark_repaired(entry, now), sent)
-    return replace(record, repaired=len(sent), cursor=cursor)
+    return replace(record, repaired=send_then_mark(app, stale, app.indexes.mark_repaired), cursor=cursor)
 
 
 def _look_after_held(app: App, record: Sweep, stop_at: float) -> Sweep:
     """Held rows have no timers. This finds those that have expired, and those whose pacer has stopped."""
     now = app.clock.now()
     entries, cursor = app.indexes.page(app.indexes.lanes("held"), SWEEP_PAGE_ROWS, after=record.held_cursor)
-    expired = [entry for entry in entries if entry.hint.expires_at is not None and entry.hint.expires_at < now]
+    expired = [entry for entry in entries if (entry.hint.expires_at or now) < now and entry.repair_after <= now]
     if len(expired) > MAX_REPAIRS_PER_SWEEP:
         expired = expired[:MAX_REPAIRS_PER_SWEEP]
         cursor = expired[-1].position
-    app.timers.arm(replace(entry.timer(), due=now) for entry in expired)
+    send_then_mark(app, expired, app.indexes.mark_repaired)
 
     seen = {entry.hint.endpoint for entry in entries if entry.hint.endpoint}
     # A backlog longer than the page must not hide another endpoint's rows.

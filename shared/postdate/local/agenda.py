@@ -69,5 +69,5 @@ class Agenda:
             return None
         entry = entry_of(item, lane, value_of(item, "lane_at"))
         if lane == "held":
-            return entry.hint.expires_at and entry.hint.expires_at + 1
+            return entry.hint.expires_at and max(entry.hint.expires_at + 1, entry.repair_after)
         return entry.time - self._horizon_ms if lane == "parked" else max(entry.time + GRACE_MS, entry.repair_after)

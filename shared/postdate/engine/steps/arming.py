@@ -1,5 +1,6 @@
 """Arming one shard's parked rows as they enter the horizon."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from postdate.adapters.table.access import Outdated
@@ -27,7 +28,7 @@ def arm_shard(app: App, shard: int, baton: str | None = None, after: str | None 
         baton = _take_baton(app, shard, baton, now + ARMING_LEASE_MS if cursor else 0)
         if baton is None:
             return Armed(continues=True, oldest=oldest)
-    count = _arm(app, entries)
+    count = send_then_mark(app, entries, app.indexes.mark_armed)
     if cursor:
         app.timers.arm([Timer("arm", str(shard), app.clock.now(), cursor=f"{baton} {cursor}")])
     return Armed(count, continues=bool(cursor), oldest=oldest)
@@ -44,9 +45,9 @@ def _take_baton(app: App, shard: int, baton: str | None, until: int) -> str | No
         return None
 
 
-def _arm(app: App, entries: list[Entry]) -> int:
-    # Send first: a row marked armed without a timer would wait for a repair, and be late.
+def send_then_mark(app: App, entries: list[Entry], mark: Callable[[Entry, int], None]) -> int:
+    """In that order: a row that was marked and has no timer would wait out its grace, and be late."""
     failed = app.timers.arm(entry.timer() for entry in entries)
     sent = [entry for entry in entries if entry.timer() not in failed]
-    app.workers.each(lambda entry: app.indexes.mark_armed(entry, app.clock.now()), sent)
+    app.workers.each(lambda entry: mark(entry, app.clock.now()), sent)
     return len(sent)
