@@ -1,10 +1,12 @@
 """Accepting deliveries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from postdate.app import App
 from postdate.engine.steps.storing import Stored, store
 from postdate.engine.steps.terms import check_destination
+from postdate.model.endpoint import Endpoint
 from postdate.model.errors import Invalid, Problem
 from postdate.model.intake import Order, check_repeat
 from postdate.model.timer import Timer
@@ -12,7 +14,7 @@ from postdate.model.timer import Timer
 
 def create(app: App, order: Order) -> Stored:
     outbox: list[Timer] = []
-    stored = _create(app, order, outbox)
+    stored = _create(app, order, app.endpoints.get, outbox)
     app.timers.arm(outbox)
     return stored
 
@@ -20,6 +22,7 @@ def create(app: App, order: Order) -> Stored:
 def create_many(app: App, orders: Sequence[Order | Problem]) -> list[Stored | Problem]:
     """Each stands or falls alone. Those that share an id or a debounce key go in the order given."""
     outbox: list[Timer] = []
+    read_endpoint = cache(app.endpoints.get)
     results: dict[int, Stored | Problem] = {}
     chains: dict[object, list[tuple[int, Order]]] = {}
     for place, order in enumerate(orders):
@@ -32,7 +35,7 @@ def create_many(app: App, orders: Sequence[Order | Problem]) -> list[Stored | Pr
     def work(chain: list[tuple[int, Order]]) -> None:
         for place, order in chain:
             try:
-                results[place] = _create(app, order, outbox)
+                results[place] = _create(app, order, read_endpoint, outbox)
             except Problem as problem:
                 results[place] = problem
 
@@ -41,11 +44,11 @@ def create_many(app: App, orders: Sequence[Order | Problem]) -> list[Stored | Pr
     return [results[place] for place in range(len(orders))]
 
 
-def _create(app: App, order: Order, outbox: list[Timer]) -> Stored:
+def _create(app: App, order: Order, read_endpoint: Callable[[str], Endpoint | None], outbox: list[Timer]) -> Stored:
     fingerprint, message = order.fingerprint(app.secrets.master()), order.message
     try:
         row = order.delivery(order.id or app.chance.new_id(), fingerprint, app.clock.now())
-        check_destination(app, message, app.endpoints.get(message.endpoint) if message.endpoint else None)
+        check_destination(app, message, read_endpoint(message.endpoint) if message.endpoint else None)
     except Invalid:
         # What was valid the first time may not be now: its date has passed, or its endpoint has gone.
         first = app.deliveries.get(order.id) if order.id else None

@@ -6,7 +6,6 @@ from postdate.model import jsontext
 from postdate.model.delivery import Delivery, new_delivery
 from postdate.model.message import Message
 from postdate.model.names import derived_id
-from postdate.model.wire import present
 
 
 def is_owed(row: Delivery) -> bool:
@@ -19,6 +18,8 @@ def callback_ids(row: Delivery) -> list[str]:
 
 def callback_for(row: Delivery, now: int) -> Delivery:
     """The row's count of callbacks includes this one."""
+    from postdate.model.wire import present  # Not on the way to a cold consumer's first webhook.
+
     kind = jsontext.dumps({"type": f"delivery.{row.state}"})
     body = jsontext.with_member(kind, "data", present.as_json(present.delivery(row)))
     message = Message(url=row.message.callback_url, body=body, body_kind="payload")

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-import httpx
-
 from postdate.model.delivery import Attempt, Reason
 from postdate.model.headers import merged
 from postdate.model.limits import DEFAULT_BACK_OFF_MS, DEFAULT_TIMEOUT_MS
+from postdate.model.masking import has_user
 from postdate.model.message import Message
 from postdate.model.record import Record
 from postdate.model.retry import RetryPolicy, RetrySettings, retry_policy
@@ -38,7 +37,7 @@ class EndpointSettings:
 
     def header_names(self) -> set[str]:
         """In lower case. A user and password in the URL are sent as Authorization."""
-        from_url = {"authorization"} if httpx.URL(self.url).userinfo else set()
+        from_url = {"authorization"} if has_user(self.url) else set()
         return from_url | {name.lower() for name in self.headers}
 
 

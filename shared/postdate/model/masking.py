@@ -38,6 +38,10 @@ def is_masked_url(url: str) -> bool:
     return re.search(r"[/:=?&]\*\*\*(?:[@&#]|$)", url) is not None
 
 
+def has_user(url: str) -> bool:
+    return bool(_parts(url)["user"])
+
+
 def host_of(url: str) -> str:
     """All of a URL that is safe to log: some receivers keep their secret in the path."""
     return _parts(url)["place"].partition("/")[0].lower()

@@ -12,7 +12,7 @@ from postdate.model.endpoint import EndpointSettings, RateLimit
 from postdate.model.errors import Invalid, TooLarge, quoted
 from postdate.model.intake import Debounce, Order
 from postdate.model.limits import DAY_MS, MAX_AHEAD_MS, SECOND_MS
-from postdate.model.masking import MASK, is_masked_url
+from postdate.model.masking import MASK, has_user, is_masked_url
 from postdate.model.message import BodyKind, CallbackEvent, Message, Method
 from postdate.model.names import derived_id
 from postdate.model.retry import RetrySettings
@@ -211,7 +211,7 @@ class PutEndpoint(Input):
 
 
 def _check_one_authorization(url: str | None, headers: dict[str, str]) -> None:
-    if url and re.match(r"[^/]*//[^/?#]+@", url) and "authorization" in map(str.lower, headers):
+    if url and has_user(url) and "authorization" in map(str.lower, headers):
         raise Invalid("has a user and password, and `headers` has Authorization; keep one of them", field="url")
 
 
