@@ -86,7 +86,7 @@ Parameters:
     Default: 50
     MinValue: 0
     MaxValue: 99
-    Description: More failed attempts than this in a hundred raise an alarm. 0 leaves that alarm out.
+    Description: More failed attempts than this in a hundred raise an alarm.
   HourlyInvocationsAlarm:
     Type: Number
     Default: 500000
@@ -109,7 +109,6 @@ Rules:
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
-  HasFailureRateAlarm: !Not [!Equals [!Ref FailureRatePercent, "0"]]
   IsInVpc: !Not [!Equals [!Ref SubnetIds, ""]]
 
 Globals:
@@ -504,7 +503,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-dead-letters
-      AlarmDescription: A delivery was given up on. See docs/operations.md#dead-letters
+      AlarmDescription: !Sub >-
+        A delivery was given up on. The console shows why:
+        https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/ See docs/operations.md#dead-letters
       Namespace: Postdate
       MetricName: DeadLetters
       Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
@@ -518,55 +519,16 @@ Resources:
 
   FailureRateAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasFailureRateAlarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-failure-rate
       AlarmDescription: Too many attempts are failing. See docs/operations.md#failure-rate
-      Metrics:
-        - Id: percent
-          Label: Percent of attempts that failed
-          Expression: IF(failed + FILL(accepted, 0) >= 20, 100 * failed / (failed + FILL(accepted, 0)), 0)
-          ReturnData: true
-        - Id: failed
-          Expression: FILL(transient, 0) + FILL(unknown, 0) + FILL(permanent, 0)
-          ReturnData: false
-        - Id: accepted
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: Postdate
-              MetricName: AttemptsAccepted
-              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
-        - Id: transient
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: Postdate
-              MetricName: AttemptsTransient
-              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
-        - Id: unknown
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: Postdate
-              MetricName: AttemptsUnknown
-              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
-        - Id: permanent
-          ReturnData: false
-          MetricStat:
-            Stat: Sum
-            Period: 300
-            Metric:
-              Namespace: Postdate
-              MetricName: AttemptsPermanent
-              Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
-      EvaluationPeriods: 2
+      Namespace: Postdate
+      MetricName: FailedPercent
+      Dimensions: [{ Name: service, Value: !Ref AWS::StackName }]
+      Statistic: Average
+      Period: 300
+      # One delivery's default retries do not fill this many periods in a row.
+      EvaluationPeriods: 4
       ComparisonOperator: GreaterThanThreshold
       Threshold: !Ref FailureRatePercent
       TreatMissingData: notBreaching
@@ -696,60 +658,59 @@ Resources:
     Properties:
       # Dashboards are shared by all regions.
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
-      DashboardBody: !Sub
-        - |
-          {"widgets": [
-            {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
-              "${OverdueAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${QueueAgeAlarm.Arn}",
-              "${FailedTimersAlarm.Arn}", "${DeadLettersAlarm.Arn}", ${FailureRate}
-              "${ArmingFailuresAlarm.Arn}", "${ApiErrorsAlarm.Arn}", "${InvocationsAlarm.Arn}",
-              "${MissedWindowAlarm.Arn}", "${FailedRunAlarm.Arn}", "${StaleRunAlarm.Arn}",
-              "${GrowingBacklogAlarm.Arn}"]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Lateness, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
-                ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p50", "label": "p50"}],
-                ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p99", "label": "p99"}],
-                ["Postdate", "OldestOverdueSeconds", "service", "${AWS::StackName}"]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Attempts", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-                ["Postdate", "AttemptsAccepted", "service", "${AWS::StackName}"],
-                ["Postdate", "AttemptsTransient", "service", "${AWS::StackName}"],
-                ["Postdate", "AttemptsUnknown", "service", "${AWS::StackName}"],
-                ["Postdate", "AttemptsPermanent", "service", "${AWS::StackName}"],
-                ["Postdate", "DeadLetters", "service", "${AWS::StackName}"]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-                ["Postdate", "Sweeps", "service", "${AWS::StackName}"],
-                ["Postdate", "LeaseExpirations", "service", "${AWS::StackName}"],
-                ["Postdate", "DuplicatesSuppressed", "service", "${AWS::StackName}"],
-                ["Postdate", "ArmingFailures", "service", "${AWS::StackName}"]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Timers", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
-                ["AWS/SQS", "ApproximateNumberOfMessagesDelayed", "QueueName", "${TimerQueue.QueueName}", {"label": "waiting"}],
-                ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerQueue.QueueName}", {"label": "due"}],
-                ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerDeadLetterQueue.QueueName}", {"label": "failed"}]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "API", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-                ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
-                ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
-                ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"],
-                ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}", {"stat": "p99", "yAxis": "right"}]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Functions", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-                ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "api Errors"}],
-                ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "deliver Errors"}],
-                ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep Errors"}],
-                ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "api Throttles"}],
-                ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "deliver Throttles"}],
-                ["AWS/Lambda", "Throttles", "FunctionName", "${SweepFunction}", {"label": "sweep Throttles"}]]}},
-            {"type": "metric", "width": 12, "height": 6, "properties": {
-              "title": "Schedules", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
-                ["Postdate", "MissedWindows", "service", "${AWS::StackName}"],
-                ["Postdate", "FailedRuns", "service", "${AWS::StackName}"],
-                ["Postdate", "StaleRuns", "service", "${AWS::StackName}"],
-                ["Postdate", "BacklogGrowth", "service", "${AWS::StackName}"]]}}
-          ]}
-        - FailureRate: !If [HasFailureRateAlarm, !Sub '"${FailureRateAlarm.Arn}",', ""]
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
+            "${OverdueAlarm.Arn}", "${SweepStoppedAlarm.Arn}", "${QueueAgeAlarm.Arn}",
+            "${FailedTimersAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${FailureRateAlarm.Arn}",
+            "${ArmingFailuresAlarm.Arn}", "${ApiErrorsAlarm.Arn}", "${InvocationsAlarm.Arn}",
+            "${MissedWindowAlarm.Arn}", "${FailedRunAlarm.Arn}", "${StaleRunAlarm.Arn}",
+            "${GrowingBacklogAlarm.Arn}"]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Lateness, in seconds", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p50", "label": "p50"}],
+              ["Postdate", "DueToClaimSeconds", "service", "${AWS::StackName}", {"stat": "p99", "label": "p99"}],
+              ["Postdate", "OldestOverdueSeconds", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Attempts", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "AttemptsAccepted", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsTransient", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsUnknown", "service", "${AWS::StackName}"],
+              ["Postdate", "AttemptsPermanent", "service", "${AWS::StackName}"],
+              ["Postdate", "FailedPercent", "service", "${AWS::StackName}", {"stat": "Average", "yAxis": "right"}],
+              ["Postdate", "DeadLetters", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "Sweeps", "service", "${AWS::StackName}"],
+              ["Postdate", "LeaseExpirations", "service", "${AWS::StackName}"],
+              ["Postdate", "DuplicatesSuppressed", "service", "${AWS::StackName}"],
+              ["Postdate", "ArmingFailures", "service", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Timers", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesDelayed", "QueueName", "${TimerQueue.QueueName}", {"label": "waiting"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerQueue.QueueName}", {"label": "due"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${TimerDeadLetterQueue.QueueName}", {"label": "failed"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "API", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["AWS/ApiGateway", "Count", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "4xx", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "5xx", "ApiId", "${HttpApi}"],
+              ["AWS/ApiGateway", "Latency", "ApiId", "${HttpApi}", {"stat": "p99", "yAxis": "right"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Functions", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}", {"label": "api Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${DeliverFunction}", {"label": "deliver Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${SweepFunction}", {"label": "sweep Errors"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}", {"label": "api Throttles"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${DeliverFunction}", {"label": "deliver Throttles"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${SweepFunction}", {"label": "sweep Throttles"}]]}},
+          {"type": "metric", "width": 12, "height": 6, "properties": {
+            "title": "Schedules", "region": "${AWS::Region}", "stat": "Sum", "period": 60, "metrics": [
+              ["Postdate", "MissedWindows", "service", "${AWS::StackName}"],
+              ["Postdate", "FailedRuns", "service", "${AWS::StackName}"],
+              ["Postdate", "StaleRuns", "service", "${AWS::StackName}"],
+              ["Postdate", "BacklogGrowth", "service", "${AWS::StackName}"]]}}
+        ]}
 
 Outputs:
   ApiUrl:

@@ -12,7 +12,6 @@ _PARAMETERS = {
     **LOCAL_PARAMETERS,
     "HorizonMinutes": 5,
     "AlarmEmail": "on-call@example.com",
-    "FailureRatePercent": 0,  # The emulator refuses an alarm that uses metric math.
 }
 
 

@@ -40,17 +40,12 @@ class Metric(NamedTuple):
 
 
 def watched_by(alarm):
-    metrics = [query["MetricStat"]["Metric"] for query in alarm.get("Metrics", []) if "MetricStat" in query] or [alarm]
-    return [
-        Metric(m["Namespace"], m["MetricName"], {d["Name"]: next(iter(d["Value"].values())) for d in m["Dimensions"]})
-        for m in metrics
-    ]
+    dimensions = {dimension["Name"]: next(iter(dimension["Value"].values())) for dimension in alarm["Dimensions"]}
+    return Metric(alarm["Namespace"], alarm["MetricName"], dimensions)
 
 
-def widgets(has_failure_rate=True):
-    body, variables = resources("AWS::CloudWatch::Dashboard")["Dashboard"]["DashboardBody"]["Fn::Sub"]
-    _, present, absent = variables["FailureRate"]["Fn::If"]
-    body = body.replace("${FailureRate}", present["Fn::Sub"] if has_failure_rate else absent)
+def widgets():
+    body = resources("AWS::CloudWatch::Dashboard")["Dashboard"]["DashboardBody"]["Fn::Sub"]
     return [widget["properties"] for widget in json.loads(re.sub(r"\$\{(.+?)\}", r"\1", body))["widgets"]]
 
 
@@ -60,7 +55,7 @@ def charted():
 
 
 def watched():
-    return [metric for alarm in ALARMS.values() for metric in watched_by(alarm)]
+    return [watched_by(alarm) for alarm in ALARMS.values()]
 
 
 def have_every_kind_of_trouble(rig):
@@ -109,7 +104,6 @@ def test_the_dashboard_and_the_manual_have_all_of_our_metrics():
 
 
 def test_the_dashboard_shows_every_alarm_that_there_is():
-    assert len(widgets(has_failure_rate=False)[0]["alarms"]) == len(ALARMS) - 1
     assert sorted(arn for widget in widgets() for arn in widget.get("alarms", [])) == sorted(f"{n}.Arn" for n in ALARMS)
 
 
@@ -117,7 +111,10 @@ def test_the_dashboard_shows_every_alarm_that_there_is():
 def test_an_alarm_notifies_and_names_its_runbook_entry(alarm):
     entry = alarm["AlarmName"]["Fn::Sub"].removeprefix("${AWS::StackName}-")
     assert alarm["AlarmActions"] == [{"Ref": "AlarmTopic"}]
-    assert alarm["AlarmDescription"].endswith(f"docs/operations.md#{entry}")
+    description = alarm["AlarmDescription"]
+    assert (description if isinstance(description, str) else description["Fn::Sub"]).endswith(
+        f"docs/operations.md#{entry}"
+    )
     assert f"\n### {entry}\n" in OPERATIONS.read_text()
 
 
@@ -140,5 +137,11 @@ def test_an_idle_stack_emits_two_billed_metrics_and_the_dashboard_fits_the_free_
     quick_rig.stack.sweep()
     (line,) = quick_rig.metrics
     assert {m["Name"] for m in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]} == {"Sweeps", "OldestOverdueSeconds"}
-    assert len(watched()) <= 16  # Each is billed by the month.
+    assert len(watched()) <= 13  # Each is billed by the month.
     assert len(charted()) <= 50
+
+
+def test_the_failure_rate_is_the_average_over_attempts(quick_rig):
+    quick_rig.create(url=quick_rig.receiver(503, DROP, 500, 200).url, retry={"delays": [1, 1, 1]})
+    quick_rig.advance("1m")
+    assert [value for line in quick_rig.metrics for value in line.get("FailedPercent", ())] == [100, 100, 100, 0]

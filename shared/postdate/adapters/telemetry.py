@@ -32,7 +32,7 @@ Count = Literal[
     "StaleRuns",
     "BacklogGrowth",
 ]
-Measure = Literal["DueToClaimSeconds", "OldestOverdueSeconds"]
+Measure = Literal["DueToClaimSeconds", "OldestOverdueSeconds", "FailedPercent"]
 Sink = Callable[[str], object]
 
 _MAX_VALUES = 99  # At 100, Powertools prints by itself.
@@ -84,9 +84,9 @@ class Telemetry:
             with self._lock:
                 self._counts[name] += amount
 
-    def measure(self, name: Measure, millis: int) -> None:
+    def measure(self, name: Measure, value: float) -> None:
         with self._lock:
-            self._measures[name].append(millis / 1000)
+            self._measures[name].append(value)
 
     def flush(self) -> None:
         with self._lock:
@@ -99,6 +99,6 @@ class Telemetry:
                 metrics.add_metric(name, "Count", amount)
             for measure, values in measures.items():
                 for value in values[:_MAX_VALUES]:
-                    metrics.add_metric(measure, "Seconds", value)
+                    metrics.add_metric(measure, "Percent" if measure.endswith("Percent") else "Seconds", value)
                 del values[:_MAX_VALUES]
             self._sink(json.dumps(metrics.serialize_metric_set(), separators=(",", ":")) + "\n")

@@ -98,7 +98,8 @@ def _send(app: App, row: Delivery, token: str, terms: Terms, kit: Kit, start_by:
     finally:
         made = result.attempt
         app.telemetry.count(_METRICS[made.outcome])
-        app.telemetry.measure("DueToClaimSeconds", late_ms)
+        app.telemetry.measure("DueToClaimSeconds", late_ms / 1000)
+        app.telemetry.measure("FailedPercent", 0 if made.outcome == "accepted" else 100)
         app.telemetry.log(
             "attempt",
             id=row.id,

@@ -33,7 +33,7 @@ def sweep(app: App, deadline: float) -> Sweep:
         duration_ms=max(0, app.clock.now() - now),
     )
     app.telemetry.log("sweep", **present.sweep(record).model_dump(mode="json", exclude={"started_at"}))
-    app.telemetry.measure("OldestOverdueSeconds", record.oldest_overdue_ms)
+    app.telemetry.measure("OldestOverdueSeconds", record.oldest_overdue_ms / 1000)
     app.telemetry.count("Sweeps", failure is None)
     return app.sweeps.save(record)
 
