@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from postdate.model import windows
+from postdate.model.limits import WINDOWS_PER_WRITE
 from postdate.model.wire.sending import PutSchedule
 from tests.schedules.job import Job, at, more
 from tests.support.rig import millis
@@ -53,6 +54,13 @@ def test_catching_up_on_all_keeps_order_across_transactions(job):
     job.rig.outage("1410m")
     assert [request.json()["window"] for request in job.requests] == [run["window"] for run in job.runs()]
     assert len(job.requests) == 23
+
+
+@pytest.mark.parametrize("overlap", ["skip", "allow"])
+def test_catching_up_on_all_takes_a_recent_window_that_is_left_over_from_a_transaction(job, overlap):
+    job.put(cron="* * * * *", catch_up="all", overlap=overlap)
+    job.rig.outage(f"{WINDOWS_PER_WRITE + 1}m")
+    assert job.sent() == [f"09:{minute:02}" for minute in range(1, WINDOWS_PER_WRITE + 2)]
 
 
 def test_catching_up_on_all_records_as_missed_what_the_queue_cannot_hold():

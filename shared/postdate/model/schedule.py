@@ -37,6 +37,7 @@ class Schedule(Record):
     """The latest that has one. A new timing starts after it, however the clocks differ."""
     state: Literal["active", "paused", "deleted"] = "active"
     resumed_at: int = 0
+    """The end of a pause or of a long outage. Windows up to then are left to `catch_up`."""
     running: tuple[str, ...] = ()
     waiting: tuple[str, ...] = ()
     """In the order of their windows."""

@@ -24,7 +24,9 @@ def account(schedule: Schedule, now: int, delivery_id: str, through: int) -> Mov
     is_up_to_date = following is None or following > now
 
     was_active = schedule.state == "active" and first > schedule.resumed_at
-    if is_up_to_date and len(windows) == 1 and was_active and now - first <= ON_TIME_MS:
+    if not is_up_to_date:  # The rest passed in the same outage, however recent the last of them is.
+        schedule = replace(schedule, resumed_at=now)
+    elif len(windows) == 1 and was_active and now - first <= ON_TIME_MS:
         return _on_time(schedule, first, now, delivery_id)
     takes_latest = schedule.catch_up == "latest" and is_up_to_date and room > 0
     to_run = windows if takes_all else windows[-1:] if takes_latest else []
