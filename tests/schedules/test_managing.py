@@ -102,6 +102,7 @@ BAD_PUTS = [
     ({"cron": "*/0 * * * *"}, "cron", "minute"),
     ({"cron": "0 12 ? * MON"}, "cron", "day-of-month"),
     ({"cron": "0 0 */31 2 1#2"}, "cron", "never"),
+    ({"cron": "*/15 2 * 3 SUN#2", "timezone": "America/New_York"}, "cron", "America/New_York"),
     ({"cron": "@reboot"}, "cron", "@reboot"),
     ({"cron": ""}, "cron", "five fields"),
     ({"cron": "\u0663 * * * *"}, "cron", "five fields"),

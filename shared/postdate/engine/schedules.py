@@ -6,13 +6,17 @@ from postdate.app import App
 from postdate.engine.steps.advancing import next_move, record_windows
 from postdate.engine.steps.steering import existing, find_schedule, steer
 from postdate.engine.steps.terms import check_destination
-from postdate.model.errors import Unavailable
+from postdate.model.errors import Invalid, Unavailable, quoted
 from postdate.model.schedule import Move, Schedule
 
 
 def put(app: App, wanted: Schedule) -> Schedule:
     """`wanted` is the schedule as it would be if it were new."""
     message = wanted.message
+    fresh = replace(wanted, next_window=wanted.timing.window_after(wanted.created_at))
+    if fresh.next_window is None:
+        skipped = f"names only times that clocks skip in {wanted.timing.timezone}"
+        raise Invalid(f"{quoted(wanted.timing.cron)} {skipped}; pick another hour", field="cron")
     check_destination(app, message, app.endpoints.get(message.endpoint) if message.endpoint else None)
 
     def plan(schedule: Schedule) -> Move | None:
@@ -37,7 +41,6 @@ def put(app: App, wanted: Schedule) -> Schedule:
             changed = replace(changed, timing=wanted.timing, next_window=first)
         return None if changed == schedule else Move(replace(changed, updated_at=now))
 
-    fresh = replace(wanted, next_window=wanted.timing.window_after(wanted.created_at))
     for _ in range(3):  # It is gone after the first round if it was being deleted.
         if schedule := steer(app, app.schedules.get(wanted.name) or fresh, plan):
             return schedule

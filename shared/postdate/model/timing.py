@@ -1,5 +1,6 @@
 """When a schedule's windows fall."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ _NICKNAMES = {
     "@hourly": "0 * * * *",
 }
 _FORM = 'use five fields (minute, hour, day, month, weekday), such as "30 2 * * *", or a name such as "@daily"'
+_UP_TO_SUNDAY = re.compile(r"\b([1-6]|mon|tue|wed|thu|fri|sat)-(?:0|sun)\b", re.IGNORECASE)
+_MAX_YEARS_SKIPPED = 50  # As far as cronsim looks for a reading.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,13 +77,17 @@ def _cron_times(expression: str, zone: ZoneInfo, start: int) -> Iterator[int]:
     local = to_datetime(start).astimezone(zone)
     about_to_repeat = _instants(local, zone)[1] - start
     second_pass: deque[int] = deque()
+    last_year = local.year
     for reading in CronSim(expression, local.replace(tzinfo=None) - timedelta(milliseconds=about_to_repeat)):
         first, second = _instants(reading, zone)
         while is_fixed_time and first > second:  # Skipped, so it runs as the clocks jump.
             reading += timedelta(minutes=1)
             first, second = _instants(reading, zone)
         if first > second:
+            if reading.year > last_year + _MAX_YEARS_SKIPPED:
+                break
             continue
+        last_year = reading.year
         while second_pass and second_pass[0] < first:
             yield second_pass.popleft()
         yield first
@@ -95,4 +102,6 @@ def _instants(reading: datetime, zone: ZoneInfo) -> tuple[int, int]:
 
 
 def _fields(expression: str) -> str:
-    return _NICKNAMES.get(expression.lower(), expression)
+    """As cronsim takes them. To it Sunday is 0, so a range such as SAT-SUN would run backwards."""
+    others, space, weekday = _NICKNAMES.get(expression.lower(), expression).rpartition(" ")
+    return others + space + _UP_TO_SUNDAY.sub(r"\1-7", weekday)
