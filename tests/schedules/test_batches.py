@@ -139,6 +139,16 @@ def test_a_replayed_last_batch_ends_its_run_while_another_is_going(job):
     assert job.history() == ["10:00 succeeded", "11:00 running"]
 
 
+def test_a_bulk_replay_takes_up_more_runs_than_can_be_retried_by_hand(job, monkeypatch):
+    monkeypatch.setattr("postdate.model.schedule.MAX_RUNNING_RUNS", 2)
+    job.put(400)
+    job.rig.advance("6h")
+    job.receiver.answers(lambda request: more(None if request.json()["cursor"] else "a"))
+    assert job.rig.bulk("replay", all=True) == 6
+    job.rig.advance()
+    assert [(run["status"], run["batches"]) for run in job.runs()] == [("succeeded", 2)] * 6
+
+
 def test_only_a_failed_run_can_be_retried(job, failed):
     job.retry(failed)
     for status in ("waiting", "succeeded"):

@@ -5,7 +5,8 @@ from contextlib import suppress
 from postdate.app import App
 from postdate.engine.steps.advancing import next_move
 from postdate.engine.steps.steering import Unfinished, steer
-from postdate.model import runs
+from postdate.model import runs, windows
+from postdate.model.limits import MAX_WAITING_RUNS
 from postdate.model.schedule import Move, Schedule
 
 
@@ -30,8 +31,12 @@ def _take_up(app: App, schedule: Schedule, run_id: str) -> Move | None:
     run = app.runs.get(schedule.name, run_id)
     if run and run.status == "failed" and run.batch_is_open and run.reason != "schedule_deleted":
         batch = app.deliveries.get(run.delivery_id or "")
-        if batch and runs.is_last(batch):
+        if batch is None or batch.state != "delivered":
+            return None
+        if runs.is_last(batch):
             return runs.count_batch(schedule, runs.reopen(run), batch, app.clock.now(), app.chance.new_id())
-        if batch and batch.state == "delivered" and schedule.takes_requests:
+        if schedule.takes_requests:
             return runs.request(schedule, runs.reopen(run))
+        if len(schedule.waiting) < MAX_WAITING_RUNS:  # A bulk replay brings more than the short queue holds.
+            return windows.queue(schedule, [runs.reopen(run)])
     return None
