@@ -3,7 +3,7 @@
 import pytest
 
 from tests.control.shortcuts import put_endpoint, refusal
-from tests.support.receiver import DROP
+from tests.support.receiver import DROP, Say
 from tests.support.rig import crash, writes_state
 
 
@@ -162,6 +162,30 @@ def test_a_late_heartbeat_calls_off_the_retry(quick_rig):
         assert report(rig, requests[0], "working").json()["state"] == "awaiting_receipt"
         rig.advance("1m")
     assert (len(requests), rig.outcomes("job")) == (1, ["accepted"])
+
+
+@pytest.mark.parametrize("status", ["failed", "working"])
+def test_a_late_receipt_does_not_bring_a_moved_retry_forward(quick_rig, status):
+    rig = quick_rig
+    requests = start_job(rig)
+    rig.advance("3m")
+    rig.ok("PATCH", "/v1/deliveries/job", {"delay": "1d"})
+    assert report(rig, requests[0], status).status_code == 200
+    rig.advance("23h59m")
+    assert len(requests) == 1
+    rig.advance("1m")
+    assert len(requests) == 2
+
+
+@pytest.mark.parametrize("is_early", [True, False])
+def test_a_failed_receipt_does_not_cut_retry_after_short(quick_rig, is_early):
+    rig, busy = quick_rig, Say(503, headers={"Retry-After": "3600"})
+    requests = start_job(rig, answers_after(rig, busy, "failed") if is_early else busy, 202)
+    report(rig, requests[0], "failed")
+    rig.advance("59m")
+    assert (len(requests), rig.read("job")["attempts"][0]["receipt"]) == (1, "failed")
+    rig.advance("1m")
+    assert len(requests) == 2
 
 
 def test_heartbeats_renew_the_wait_for_seven_days_at_most(quick_rig):

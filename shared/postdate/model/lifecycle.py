@@ -96,7 +96,7 @@ def finish(row: Delivery, token: str, result: Result, at: Moment) -> Delivery:
     return _settle(row, result, at)
 
 
-def conclude(row: Delivery, receipt: Receipt, at: Moment) -> Delivery:
+def conclude(row: Delivery, receipt: Receipt, at: Moment, retry_after_ms: int | None = None) -> Delivery:
     """Applies a `done` or `failed` receipt to the latest attempt."""
     attempt = replace(row.attempts[-1], receipt=receipt.status)
     if receipt.status == "done":
@@ -104,7 +104,10 @@ def conclude(row: Delivery, receipt: Receipt, at: Moment) -> Delivery:
     attempt = replace(
         attempt, outcome="transient" if receipt.retry else "permanent", error="the receiver reported failure"
     )
-    return _after_failure(ledger.record(row, attempt), Result(attempt=attempt), at)
+    row = ledger.record(row, attempt)
+    if row.is_waiting and receipt.retry:
+        return replace(row, needs_check=False)  # Its retry is planned already, by a Retry-After or a caller perhaps.
+    return _after_failure(row, Result(attempt=attempt, retry_after_ms=retry_after_ms), at)
 
 
 def await_receipt(row: Delivery, now: int) -> Delivery:
@@ -127,7 +130,7 @@ def _settle(row: Delivery, result: Result, at: Moment) -> Delivery:
     row = ledger.record(row, attempt)
     row = replace(row, claimed_at=None, lease_until=None, early_receipt=None, progress=result.progress)
     if early and early.status != "working":
-        return conclude(row, early, at)
+        return conclude(row, early, at, result.retry_after_ms)
     if attempt.outcome == "accepted" and (row.message.receipt_timeout_ms is None or attempt.check == "received"):
         return end(row, "delivered", at.now)
     # A heartbeat shows that the request arrived, even if its answer did not.
@@ -150,7 +153,8 @@ def _after_failure(row: Delivery, result: Result, at: Moment) -> Delivery:
         return end(row, "dead", at.now, "attempts_exhausted")
     # A worker's death is no reason to spare the receiver, and its lease has been waited out already.
     planned = 0 if result.worker_died else at.retry.delay_after(row.attempts_used, at.jitter)
-    next_at = at.now + max(planned, result.retry_after_ms or 0)
+    # The due time is ahead if a caller moved the retry, and a late heartbeat then took the attempt up again.
+    next_at = max(at.now + max(planned, result.retry_after_ms or 0), row.due_at)
     if row.is_expired(next_at):
         return end(row, "dead", at.now, "expired")
     return replace(row, state="scheduled", next_at=next_at, needs_check=needs_check)
