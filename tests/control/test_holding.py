@@ -10,7 +10,7 @@ import pytest
 from postdate.local.server import LocalServer
 from postdate.model.limits import LEASE_MS
 from tests.control.shortcuts import create_many, most_within, put_endpoint, states, steer, take_timer, writes
-from tests.support.receiver import Receiver
+from tests.support.receiver import Receiver, Say
 from tests.support.rig import Crash, crash, writes_state
 
 ONE_A_MINUTE = {"count": 1, "per": "1m"}
@@ -18,6 +18,15 @@ ONE_A_MINUTE = {"count": 1, "per": "1m"}
 
 def backlog(rig, count, **fields):
     return create_many(rig, [{"endpoint": "shop", **fields}] * count)
+
+
+def held_for_a_day(rig):
+    receiver = put_endpoint(rig, "shop", rate_limit={"count": 1, "per": "1d"})
+    backlog(rig, 2)
+    rig.advance("5m")
+    assert {line["pacers_started"] for line in rig.logged("sweep")} == {0}
+    (held,) = rig.listed(state="held")
+    return receiver, held["id"]
 
 
 @pytest.mark.parametrize("worker_dies", [False, True])
@@ -63,6 +72,39 @@ def test_a_resume_that_stops_before_it_wakes_the_pacer_is_finished_by_the_sweep(
         steer(rig, "shop", "resume")
     rig.advance("1m")
     assert states(rig, ids) == ["delivered"] * 2
+
+
+@pytest.mark.parametrize(
+    ("change", "ending"),
+    [("PUT", ("delivered", None)), ("DELETE", ("dead", "endpoint_deleted"))],
+    ids=["put", "delete"],
+)
+def test_a_change_that_leaves_the_pacer_asleep_for_a_day_is_finished_by_the_sweep(quick_rig, change, ending):
+    rig = quick_rig
+    receiver, delivery = held_for_a_day(rig)
+    rig.once(writes("gate#"), before=crash)
+    with pytest.raises(Crash):
+        rig.ok(change, "/v1/endpoints/shop", {"url": receiver.url} if change == "PUT" else None)
+    rig.advance("1m")
+    assert rig.ending(delivery) == ending
+
+
+def test_the_sweep_leaves_a_pacer_that_is_waiting_out_a_back_off(quick_rig):
+    rig = quick_rig
+    put_endpoint(rig, "shop", Say(429, headers={"Retry-After": "3600"}))
+    for _ in range(2):
+        backlog(rig, 1)
+        rig.advance("5m")
+    assert (len(rig.listed(state="held")), {line["pacers_started"] for line in rig.logged("sweep")}) == (1, {0})
+
+
+def test_a_put_that_is_repeated_after_a_503_reaches_the_backlog(quick_rig):
+    rig = quick_rig
+    receiver, delivery = held_for_a_day(rig)
+    rig.once(writes("gate#"), answer=(400, "AccessDeniedException"))
+    assert [rig.api.put("/v1/endpoints/shop", json={"url": receiver.url}).status_code for _ in range(2)] == [503, 200]
+    rig.advance(2)
+    assert rig.ending(delivery) == ("delivered", None)
 
 
 def test_rows_over_a_limit_wait_held_without_timers_behind_one_pacer(quick_rig):

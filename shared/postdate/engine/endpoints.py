@@ -22,7 +22,8 @@ def put(app: App, name: str, settings: EndpointSettings) -> Endpoint:
             endpoint if endpoint.settings == settings else replace(endpoint, settings=settings, updated_at=now)
         ),
     )
-    if before.settings != settings:
+    # With the same settings, this may repeat a PUT that failed before it woke the pacer.
+    if before.settings != settings or app.gates.get(name).has_backlog:
         wake_pacer(app, name)
     return after
 

@@ -6,6 +6,7 @@ from postdate.adapters.table.entries import Entry
 from postdate.app import App
 from postdate.engine.steps.arming import arm_shard, send_then_mark
 from postdate.engine.steps.gating import wake_pacer
+from postdate.model.gate import oversleeps
 from postdate.model.limits import GRACE_MS, MAX_REPAIRS_PER_SWEEP, MAX_SWEEP_PAGES, MINUTE_MS, SWEEP_PAGE_ROWS
 from postdate.model.sweep import Sweep
 from postdate.model.wire import present
@@ -64,7 +65,7 @@ def _repair(app: App, record: Sweep, stop_at: float) -> Sweep:
 
 
 def _look_after_held(app: App, record: Sweep, stop_at: float) -> Sweep:
-    """Held rows have no timers. This finds those that have expired, and those whose pacer has stopped."""
+    """Held rows have no timers. This finds those that have expired, and those whose pacer is not coming."""
     now = app.clock.now()
     entries, cursor = app.indexes.page(app.indexes.lanes("held"), SWEEP_PAGE_ROWS, after=record.held_cursor)
     expired = [entry for entry in entries if (entry.hint.expires_at or now) < now and entry.repair_after <= now]
@@ -82,7 +83,10 @@ def _look_after_held(app: App, record: Sweep, stop_at: float) -> Sweep:
         if app.clock.monotonic() > stop_at or not (name in seen or app.indexes.held_by(name, 1)):
             return False
         endpoint = app.endpoints.get(name)
-        if (endpoint and endpoint.state == "paused") or not app.gates.get(name).is_stalled(now):
+        if endpoint and endpoint.state == "paused":
+            return False
+        gate = app.gates.get(name)
+        if not (gate.is_stalled(now) or oversleeps(gate, endpoint, now)):
             return False
         wake_pacer(app, name)
         return True

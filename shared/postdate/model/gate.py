@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from postdate.model.endpoint import EndpointSettings
+from postdate.model.endpoint import Endpoint, EndpointSettings
 from postdate.model.limits import LEASE_MS, MAX_SLOTS, PACER_STALL_MS, REACH_MS
 from postdate.model.record import Record
 
@@ -54,6 +54,15 @@ def room_at(gate: Gate, limits: EndpointSettings, now: int) -> int:
         times.update(at + rate.per_ms for at, _ in gate.sent)
     ahead = sorted(time for time in times if time >= now)
     return ahead[bisect_left(ahead, True, key=lambda time: room(gate, limits, time) > 0)]
+
+
+def oversleeps(gate: Gate, endpoint: Endpoint | None, now: int) -> bool:
+    """Whether the pacer is waiting out a limit or a back-off that no longer applies."""
+    opens_at = now
+    if endpoint and endpoint.state != "disabled":
+        limits = endpoint.settings
+        opens_at = max(endpoint.backing_off_until, room_at(gate, limits, now) if limits.is_limited else now)
+    return gate.pacer_at is not None and gate.pacer_at > opens_at + PACER_STALL_MS
 
 
 def enter(gate: Gate, limits: EndpointSettings, token: str, now: int, *, released: bool) -> Gate:
