@@ -87,6 +87,33 @@ def test_one_that_is_held_is_superseded(quick_rig):
     assert receiver.ids() == ["new"]
 
 
+def test_a_burst_past_its_max_wait_keeps_its_place_in_a_backlog(quick_rig):
+    rig, start = quick_rig, quick_rig.now()
+    receiver = put_endpoint(rig, "shop", rate_limit={"count": 1, "per": 10})
+    create_many(rig, [{"endpoint": "shop"}] * 3)
+    for _ in range(10):
+        rig.create(endpoint="shop")
+        latest = rig.create(endpoint="shop", payload="burst", delay="1m", debounce={"key": "k", "max_wait": 5})
+        if rig.now() - start == 20_000:
+            assert due_at(rig, latest) == start + 5000
+        rig.advance(10)
+    assert b'"burst"' in [request.body for request in receiver.requests]
+
+
+def test_one_that_joins_an_overdue_burst_has_its_whole_lifetime(quick_rig):
+    rig = quick_rig
+    receiver = put_endpoint(rig, "shop", 400, 200)
+    steer(rig, "shop", "pause")
+    rig.create(endpoint="shop", debounce={"key": "k", "max_wait": 5})
+    rig.advance("1h")
+    delivery = rig.create(endpoint="shop", expires_after="1m", debounce={"key": "k", "max_wait": 5})
+    steer(rig, "shop", "resume")
+    rig.advance(5)
+    rig.ok("POST", f"/v1/deliveries/{delivery}/replay")
+    rig.advance(5)
+    assert receiver.ids() == [delivery] * 2
+
+
 def test_repeating_an_earlier_create_does_not_cancel_the_latest(rig):
     receiver = rig.receiver()
     create_many(rig, [debounced(receiver, id=name) for name in ("old", "new")])

@@ -43,15 +43,14 @@ def replay(row: Delivery, now: int, *, ignore_expiry: bool) -> Delivery:
         row = replace(row, expires_at=None, message=replace(row.message, expires_after_ms=None))
     if row.is_expired(now):
         raise Conflict(f'Delivery {row.id} has expired; to send it anyway, set "ignore_expiry": true.', code="expired")
-    due_at = min(row.due_at, now)
+    if now < row.due_at:
+        row = replace(row, due_at=now, expires_at=row.message.expiry_from(now) or row.expires_at)
     return replace(
         row,
         state="scheduled",
         reason=None,
         finished_at=None,
-        due_at=due_at,
         next_at=now,
-        expires_at=row.message.expiry_from(due_at) or row.expires_at,
         attempts_before_replay=row.attempt_count,
         replays=row.replays + 1,
         needs_check=False,

@@ -44,8 +44,11 @@ def _supersede(app: App, row: Delivery, debounce: Debounce, outbox: list[Timer])
     if burst and previous and previous.created_at == burst.created_at and previous.is_untried:
         began_at = burst.began_at
         writes.append(app.deliveries.stage(lifecycle.end(previous, "cancelled", now, "superseded")).write)
-    if max_wait_ms is not None and (latest := max(began_at + max_wait_ms, row.created_at)) < row.due_at:
-        row = replace(row, due_at=latest, next_at=latest, expires_at=row.message.expiry_from(latest) or row.expires_at)
+    if max_wait_ms is not None and (latest := began_at + max_wait_ms) < row.due_at:
+        # Even if that is past: a backlog is in order of due time, and a burst that kept joining its end would starve.
+        soonest = max(latest, row.created_at)
+        expires_at = row.message.expiry_from(soonest) or row.expires_at
+        row = replace(row, due_at=latest, next_at=soonest, expires_at=expires_at)
     pointer = Burst(
         stamp=burst.stamp if burst else "",
         key=key,
