@@ -81,8 +81,20 @@ LONG_TOKEN = "".join(f"{number:04x}" for number in range(1000))
         ("Basic " + base64.b64encode(b"ann:open-sesame").decode(), "wrong password open-sesame", "wrong password ***"),
         ("Bearer a&b<c'd", html.escape("<p>a&b<c'd"), "&lt;p&gt;***"),
         ("Bearer ab/cd+ef=", r"ab\/cd+ef= ab%2Fcd%2Bef%3D", "*** ***"),
+        ("Bearer ab/cd+ef=", r"ab/cd\u002Bef\u003d, ab%2fcd%2bef%3d, ab&#x2F;cd&#43;ef&equals;.", "***, ***, ***."),
+        ("Bearer ab/cd+ef=", "%20" * 169 + "ab%2fcd%2bef%3d and more", "%20" * 169 + "***"),
+        ("Basic " + base64.b64encode(b"sk_live_abc:").decode(), "no such key sk_live_abc", "no such key ***"),
     ],
-    ids=["across-the-cut", "repeated-past-the-cap", "decoded", "html", "json-and-url"],
+    ids=[
+        "across-the-cut",
+        "repeated-past-the-cap",
+        "decoded",
+        "html",
+        "json-and-url",
+        "other-libraries-escapes",
+        "escaped-across-the-cut",
+        "key-as-user",
+    ],
 )
 def test_an_echoed_credential_is_scrubbed(quick_rig, value, response, excerpt):
     delivery = quick_rig.create(
@@ -90,6 +102,15 @@ def test_an_echoed_credential_is_scrubbed(quick_rig, value, response, excerpt):
     )
     quick_rig.advance()
     assert quick_rig.read(delivery)["attempts"][0]["response"] == excerpt
+
+
+def test_a_query_that_is_one_padded_token_reads_back_masked(quick_rig):
+    url = quick_rig.receiver(lambda request: Say(401, request.path.encode())).url
+    for token in ("c2VjcmV0MTI=", "c2VjcmV0MQ=="):
+        delivery = quick_rig.create(url=f"{url}?{token}")
+        quick_rig.advance()
+        shown = quick_rig.read(delivery)
+        assert (shown["url"], shown["attempts"][0]["response"]) == (f"{url}?***", "/hook?***")
 
 
 def test_a_refusal_does_not_repeat_a_credential(quick_rig):

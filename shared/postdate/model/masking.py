@@ -4,13 +4,20 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterable, Mapping
-from urllib.parse import quote, unquote, unquote_plus
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from urllib.parse import unquote, unquote_plus
 
 MASK = "***"
 _SHORTEST_CREDENTIAL = 4  # Scrubbing "1" or "on" would only garble the excerpt.
 _PLAIN_HEADERS = ("content-type", "accept", "user-agent")
 _URL_PARTS = re.compile(r"(?P<scheme>[^/]*//)(?:(?P<user>[^/?#]*)@)?(?P<place>[^?#]*)(?:\?(?P<query>[^#]*))?")
+# One character as JSON, a URL or a page may escape it, and how to read it. Libraries differ in which they escape.
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    r'(?:\\u[dD][89abAB][0-9a-fA-F]{2})?\\u[0-9a-fA-F]{4}|\\["\\/t]': lambda escape: json.loads(f'"{escape}"'),
+    r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f])*": unquote,
+    r"&#?\w{1,8};": html.unescape,
+}
+_LONGEST_ESCAPE = 12
 
 
 def _parts(url: str) -> re.Match[str]:
@@ -19,14 +26,20 @@ def _parts(url: str) -> re.Match[str]:
     return parts
 
 
+def _query(parts: re.Match[str]) -> Iterator[tuple[str, str]]:
+    """Each parameter, split into what may be shown and what may not. One with no value may be a padded token."""
+    for pair in filter(None, (parts["query"] or "").split("&")):
+        name, _, value = pair.partition("=")
+        yield (f"{name}=", value) if value.strip("=") else ("", pair)
+
+
 def mask_url(url: str) -> str:
     parts = _parts(url)
     user = ""
     if parts["user"]:
         name, colon, password = parts["user"].partition(":")
         user = f"{name}{colon}{MASK}@" if password else f"{MASK}@"  # Alone, the name is the token.
-    pairs = [pair.partition("=") for pair in (parts["query"] or "").split("&") if pair]
-    query = "&".join(f"{key}={MASK}" if equals else MASK for key, equals, _ in pairs)
+    query = "&".join(label + MASK for label, _ in _query(parts))
     return f"{parts['scheme']}{user}{parts['place']}{'?' if query else ''}{query}"
 
 
@@ -54,10 +67,9 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
         if name.lower() not in _PLAIN_HEADERS:
             found.add(value)
             found.update(piece for piece in re.split(r'[\s;,="]+', value) if len(piece) >= 8)
-            found.update((value.rpartition(" ")[2], _basic_password(value)))
+            found.update((value.rpartition(" ")[2], _basic_secret(value)))
     parts = _parts(url)
-    for pair in (parts["query"] or "").split("&"):
-        value = pair.partition("=")[2] or pair
+    for _, value in _query(parts):
         found.update((value, unquote(value), unquote_plus(value)))
     found = {text for text in found if len(text) >= _SHORTEST_CREDENTIAL}
     if parts["user"]:
@@ -67,24 +79,27 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
     return found - {""}
 
 
-def _basic_password(value: str) -> str:
+def _basic_secret(value: str) -> str:
     scheme, _, encoded = value.partition(" ")
     try:
-        return base64.b64decode(encoded).decode().partition(":")[2] if scheme.lower() == "basic" else ""
+        name, _, password = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
         return ""
+    return (password or name) if scheme.lower() == "basic" else ""
 
 
-def scrubbed_start(text: str, length: int, credentials: Iterable[str]) -> str:
+def scrubbed_start(text: str, length: int, credentials: Collection[str]) -> str:
     """The first `length` characters, with each credential that begins among them masked.
 
     Masking first and cutting afterwards would pull in the far end of a response, where one may have been cut in two.
     """
+    reach = length + _LONGEST_ESCAPE * max(map(len, credentials), default=0)
     spans = []
-    for form in {form for secret in credentials for form in _forms(secret)}:
-        start = -1
-        while (start := text.find(form, start + 1, length - 1 + len(form))) >= 0:
-            spans.append((start, start + len(form)))
+    for reading, places in _readings(text[:reach]):
+        for secret in credentials:
+            start = -1
+            while (start := reading.find(secret, start + 1)) >= 0 and places[start] < length:
+                spans.append((places[start], places[start + len(secret)]))
     shown, done = "", 0
     for start, end in sorted(spans):
         if start >= done:
@@ -93,7 +108,16 @@ def scrubbed_start(text: str, length: int, credentials: Iterable[str]) -> str:
     return shown + text[done:length]
 
 
-def _forms(secret: str) -> tuple[str, ...]:
-    """As it was sent, and as it comes back inside JSON, a URL or a page."""
-    in_json = json.dumps(secret)[1:-1]
-    return secret, in_json, in_json.replace("/", "\\/"), quote(secret), quote(secret, safe=""), html.escape(secret)
+def _readings(text: str) -> Iterator[tuple[str, Sequence[int]]]:
+    """The text as it is and with each kind of escape undone, beside the place in `text` of each character."""
+    yield text, range(len(text) + 1)
+    for pattern, unescape in _ESCAPES.items():
+        reading, done = "", 0
+        places: list[int] = []
+        for escape in re.finditer(pattern, text):
+            plain = unescape(escape[0])
+            reading += text[done : escape.start()] + plain
+            places += [*range(done, escape.start()), *[escape.start()] * len(plain)]
+            done = escape.end()
+        if done:
+            yield reading + text[done:], [*places, *range(done, len(text) + 1)]
