@@ -7,6 +7,7 @@ import pytest
 
 from postdate.local.emulator import ministack
 from postdate.local.gateway import http_event
+from postdate.model.limits import MAX_REQUEST_BYTES
 from tests.support.rig import ROOT_KEY, Rig
 
 URL = "https://app.example.test/hook"
@@ -125,13 +126,18 @@ def test_an_invalid_field_is_named_with_its_fix(rig, fields, field, hint):
         (b"", 422, "url: is required"),
         (b'{"url":"https://a.test","body":"%b"}' % (b"x" * (256 * 1024 + 1)), 413, "body: is 262145 bytes"),
         (b'{"url":"https://a.test","headers":{"a":"%b"}}' % (b"x" * 16 * 1024), 413, "headers: "),
-        (b" " * (5 * 1024 * 1024 + 1), 413, "request body"),
+        (b" " * (MAX_REQUEST_BYTES + 1), 413, "request body"),
     ],
     ids=lambda value: repr(value)[:24],
 )
 def test_an_unusable_body_is_refused_with_its_cause(rig, content, status, cause):
     problem = refusal(rig, "POST", "/v1/deliveries", content=content)
     assert (problem["status"], cause in problem["detail"]) == (status, True), problem
+
+
+def test_the_largest_request_fits_a_lambda_event():
+    event = http_event("POST", "/v1/bulk/create", "", [("x-filler", "x" * 10_240)], b" " * MAX_REQUEST_BYTES)
+    assert len(json.dumps(event)) < 6_000_000
 
 
 @pytest.mark.parametrize(
