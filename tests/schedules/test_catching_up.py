@@ -26,7 +26,7 @@ def test_windows_that_passed_run_or_are_missed(job, cause, catch_up, ran):
     assert job.sent() == [*ran, "13:00"]
     hours = ["10:00", "11:00", "12:00", "13:00"]
     assert job.history() == [f"{hour} {'succeeded' if hour in job.sent() else 'missed'}" for hour in hours]
-    assert job.rig.metric("MissedWindows") == 3 - len(ran)
+    assert job.rig.metric("MissedWindows") == 3 - len(ran) + (cause == "pause")  # A long pause is reported too.
 
 
 def test_every_minute_through_three_hours_is_one_run_and_one_gap(rig):

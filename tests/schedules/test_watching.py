@@ -56,6 +56,27 @@ def test_batches_and_heartbeats_are_progress(job):
     assert job.ending("status", "stale") == ("running", True)
 
 
+def test_a_forgotten_pause_is_reported_each_day_until_the_resume(job):
+    job.put(cron="0 10 * * *", catch_up="all", stale_after="2h")
+    job.do("pause")
+    job.rig.advance_to("2027-01-14T11:59:58Z")
+    assert job.rig.metric("MissedWindows") == 0
+    job.rig.advance(3)
+    assert [(line["schedule"], line["window"]) for line in job.rig.logged("still_paused")] == [("job", at("10:00"))]
+    job.rig.queue.duplicate()
+    job.rig.advance("49h")
+    assert (job.rig.metric("MissedWindows"), job.runs()) == (3, [])
+    job.do("resume")
+    job.rig.advance("2d")
+    assert (job.rig.metric("MissedWindows"), job.history()) == (3, ["10:00 succeeded"] * 5)
+
+
+def test_a_pause_that_keeps_no_window_waiting_for_long_raises_nothing(job):
+    job.put(cron="0 10 15 * *")
+    job.pause_for("25h30m")
+    assert (job.history(), job.rig.metric("MissedWindows")) == (["10:00 succeeded"], 0)
+
+
 def test_a_backlog_is_compared_from_the_end_of_one_run_to_the_next(job):
     job.put(more(None, 1, 10), more("a", 1, 99), more(None, 1, 10), 200, more(None, 1, 11), more(None, 1, 4))
     growth = []

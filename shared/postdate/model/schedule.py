@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from postdate.model.delivery import Delivery
-from postdate.model.limits import MAX_RUNNING_RUNS
+from postdate.model.limits import DAY_MS, MAX_RUNNING_RUNS
 from postdate.model.message import Message
 from postdate.model.names import OWN_PREFIX, digest
 from postdate.model.record import Record
@@ -38,6 +38,8 @@ class Schedule(Record):
     state: Literal["active", "paused", "deleted"] = "active"
     resumed_at: int = 0
     """The end of a pause or of a long outage. Windows up to then are left to `catch_up`."""
+    reminded_at: int = 0
+    """When it last reported that a pause is holding up a window."""
     running: tuple[str, ...] = ()
     waiting: tuple[str, ...] = ()
     """In the order of their windows."""
@@ -74,11 +76,19 @@ class Schedule(Record):
             return None
         return next(iter(self.requested or (self.waiting if self.state == "active" else ())), None)
 
+    @property
+    def remind_at(self) -> int | None:
+        """A forgotten pause must not be silent, and its windows get their records only when it ends."""
+        if self.state != "paused" or self.next_window is None:
+            return None
+        return max(self.next_window + self.stale_after_ms, self.reminded_at + DAY_MS)
+
     def look_at(self, now: int) -> int | None:
         """When it next needs attention."""
         if self.state == "deleted" or self.next_to_start:
             return now
-        times = (self.next_window if self.state == "active" else None, self.check_at if self.running else None)
+        for_windows = self.next_window if self.state == "active" else self.remind_at
+        times = (for_windows, self.check_at if self.running else None)
         return min((time for time in times if time is not None), default=None)
 
 
@@ -133,6 +143,8 @@ class Move:
     batch_count: int = 0
     missed: int = 0
     backlog_grew: bool = False
+    overdue_in_pause: int | None = None
+    """The first window that a pause is holding up, when it is time to report it."""
 
 
 def run_id(schedule: str, window: int, trigger: str = "") -> str:

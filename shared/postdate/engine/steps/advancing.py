@@ -30,6 +30,8 @@ def next_move(app: App, schedule: Schedule) -> Move | None:
         return runs.start(schedule, waiting, open_batch, now, new_id)
     if schedule.running and schedule.check_at <= now:
         return runs.check_progress(schedule, going, now)
+    if schedule.remind_at and schedule.remind_at <= now:
+        return Move(replace(schedule, reminded_at=now), overdue_in_pause=schedule.next_window)
     return None
 
 

@@ -85,6 +85,9 @@ def _report(app: App, move: Move) -> None:
     telemetry.count("BacklogGrowth", move.backlog_grew)
     if move.missed:
         telemetry.log("windows_missed", schedule=name, count=move.missed, window=format_time(move.runs[0].window))
+    if move.overdue_in_pause:
+        telemetry.count("MissedWindows")
+        telemetry.log("still_paused", schedule=name, window=format_time(move.overdue_in_pause))
     for run in move.runs:
         about = {"schedule": name, "run": run.id, "window": format_time(run.window), "status": run.status}
         if run.stale:
