@@ -76,6 +76,15 @@ def test_the_check_follows_an_endpoint_that_has_moved(quick_rig):
     assert asked.verifies_with(secret_of(rig, "shop"))
 
 
+def test_a_check_does_not_show_what_an_endpoints_credentials_can_fetch(quick_rig):
+    rig = quick_rig
+    shop = put_endpoint(rig, "shop", DROP, Say(body=b"customers"), Say(503, b"busy"), headers={"X-Token": "s3cret"})
+    delivery = rig.create(endpoint="shop", check_url=f"{shop.origin}/customers", retry={"delays": [1, 1]})
+    rig.advance("1m")
+    checks = rig.read(delivery)["attempts"][1:]
+    assert [(check["status"], check["response"]) for check in checks] == [(200, None), (503, "busy")]
+
+
 def test_check_url_must_be_on_the_destinations_origin(quick_rig):
     def status(check_url):
         fields = {"url": "https://app.example.com/hook", "check_url": check_url, "delay": "1d"}

@@ -105,7 +105,9 @@ def progress_of(answer: Answer) -> Progress:
 def describe(request: Request, answer: Answer, terms: Terms, bare: Attempt) -> Attempt:
     """The attempt with what the receiver said, scrubbed of the credentials that it was sent."""
     request_id = next((answer.headers[name] for name in _REQUEST_ID_HEADERS if name in answer.headers), None)
-    response = answer.body.decode(errors="replace") if bare.outcome != "accepted" else None
+    # Any `write` key chooses a check's path, and must not read what an endpoint's credentials can fetch there.
+    is_private = answer.is_success and terms.endpoint is not None
+    response = None if bare.outcome == "accepted" or is_private else answer.body.decode(errors="replace")
     credentials: set[str] = set()
     if request_id or response or answer.error:
         ours = {name: request.headers[name] for name in _SECRET_HEADERS if name in request.headers}
