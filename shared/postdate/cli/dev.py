@@ -39,10 +39,20 @@ def dev(
     except CannotStart as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(1) from None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt_once)
     _print(welcome(server.url, server.api_key, strict=strict))
     with suppress(KeyboardInterrupt), server:
-        server.wait()
+        try:
+            server.wait()
+        finally:
+            _print("Stopping once the attempts in flight have ended. Ctrl-C again stops now, and loses nothing.")
+
+
+def _interrupt_once(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # make passes on the one that it got too.
+    raise KeyboardInterrupt
 
 
 def _print(line: str) -> None:

@@ -1,6 +1,7 @@
 """The /_dev routes that steer the clock and the queue."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from postdate.engine.keys import authorize
@@ -23,14 +24,16 @@ class DisturbQueue(Input):
     action: Annotated[Literal["drop", "duplicate"], LOWER]
 
 
-def control(stack: Stack, method: str, path: str, authorization: str, body: bytes) -> bytes:
+def control(
+    stack: Stack, method: str, path: str, authorization: str, body: bytes, has_caller_left: Callable[[], bool]
+) -> bytes:
     authorize(stack.app, authorization, "read" if method == "GET" else "admin")
     answer: dict[str, object]
     match method, path.rstrip("/"):
         case "GET", "/_dev/clock":
             answer = {"now": format_time(stack.clock.now())}
         case "POST", "/_dev/clock":
-            _move_clock(stack, read(MoveClock, jsontext.loads(body)))
+            _move_clock(stack, read(MoveClock, jsontext.loads(body)), has_caller_left)
             answer = {"now": format_time(stack.clock.now())}
         case "POST", "/_dev/queue":
             queue = stack.host.queue
@@ -41,11 +44,14 @@ def control(stack: Stack, method: str, path: str, authorization: str, body: byte
     return json.dumps(answer).encode()
 
 
-def _move_clock(stack: Stack, move: MoveClock) -> None:
+def _move_clock(stack: Stack, move: MoveClock, has_caller_left: Callable[[], bool]) -> None:
     move.exactly_one("advance", "to")
     now = stack.clock.now()
     target = now + (move.advance or 0) if move.to is None else parse_time(move.to, move.timezone, field="to")
     # The clock runs, so a time that was read from it a moment ago has passed already.
     if not now - 5 * SECOND_MS <= target <= now + MAX_AHEAD_MS:
         raise Invalid(f"must be between now, {format_time(now)}, and 10 years on; the clock cannot go back", field="to")
-    (stack.outage_until if move.outage else stack.advance_to)(target)
+    if move.outage:
+        stack.outage_until(target)
+    else:
+        stack.advance_to(target, has_caller_left)

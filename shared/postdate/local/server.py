@@ -81,6 +81,7 @@ class LocalServer:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.stack.halt()  # First, or attempts would be spent on an inbox that has closed.
         self._server.should_exit = True
         self._thread.join()
         self._opened.close()

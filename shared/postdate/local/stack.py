@@ -13,7 +13,9 @@ from postdate.local.changes import follow_table
 from postdate.local.clock import LocalClock, LocalWorkers
 from postdate.local.cloud import Emulator
 from postdate.local.host import Host, Options
+from postdate.model.errors import Unavailable
 from postdate.model.limits import MINUTE_MS
+from postdate.model.times import format_time
 
 # A trickle of slow receivers takes one invocation each, and must not hold up the rest.
 _MAX_INVOCATIONS = 256
@@ -47,10 +49,10 @@ class Stack:
         self._poller = Thread(target=self._poll, name="poller", daemon=True)
         self._poller.start()
 
-    def advance_to(self, target: int) -> None:
+    def advance_to(self, target: int, is_abandoned: Callable[[], bool] = lambda: False) -> None:
         """Runs everything that falls due on the way, in order."""
         with self._advancing:
-            self._run_until(target, sweeps=True)
+            self._run_until(target, sweeps=True, is_abandoned=is_abandoned)
             # A timer's delay is whole seconds, so it can trail its due time.
             while (trailing := self.host.queue.rounded_past(target)) and trailing > self.clock.now():
                 self._run_until(trailing, sweeps=True)
@@ -82,9 +84,13 @@ class Stack:
                 self._expire({"pk": {"S": pk}, "sk": {"S": sk}}, now)
             return self._guarded(lambda: self.host.invoke(self.host.sweeper, {})) or {}
 
-    def close(self) -> None:
+    def halt(self) -> None:
+        """Starts nothing more, and ends an advance where it is."""
         self._closing.set()
         self.host.queue.has_news.set()
+
+    def close(self) -> None:
+        self.halt()
         if self._poller:
             self._poller.join()
         self.clock.stop()
@@ -94,8 +100,8 @@ class Stack:
     def _settle(self) -> None:
         self._run_until(self.clock.now(), sweeps=False)
 
-    def _run_until(self, target: int, *, sweeps: bool) -> None:
-        while not self._closing.is_set():
+    def _run_until(self, target: int, *, sweeps: bool, is_abandoned: Callable[[], bool] = lambda: False) -> None:
+        while not (self._closing.is_set() or is_abandoned()):
             with self.clock.quiet() as waited_for:
                 useful = self._agenda.next_sweep() if sweeps else None
                 sweep_at = None if useful is None else max(self._next_tick, _minute_from(useful))
@@ -107,6 +113,7 @@ class Stack:
             if sweep_at is not None and sweep_at <= self.clock.now():
                 self.sweep()
             self._hand_out_timers()
+        raise Unavailable(f"The clock was stopped at {format_time(self.clock.now())}, on its way.")
 
     def _is_ready(self) -> bool:
         """Whether a timer is waiting. One that was sent just now counts, though the clock has run past the target."""

@@ -1,5 +1,6 @@
 """Local mode's HTTP routes: its own under /_dev, and everything else handed to the API function."""
 
+import asyncio
 import base64
 import re
 from collections.abc import Awaitable, Callable
@@ -25,14 +26,14 @@ _OWN_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.IGNORE
 def web_app(
     stack: Stack, on_arrival: Callable[[inbox.Arrival], None]
 ) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
-    def answer(request: Request, body: bytes) -> Response:
+    def answer(request: Request, body: bytes, has_caller_left: Callable[[], bool]) -> Response:
         path, headers = request.scope["path"], request.headers
         if path.rstrip("/") == "/_dev/inbox":
             arrival = inbox.receive(stack.app, headers, body, request.query_params.get("status"))
             on_arrival(arrival)
             return Response(status_code=arrival.status)
         if path.startswith("/_dev/"):
-            said = control(stack, request.method, path, headers.get("authorization", ""), body)
+            said = control(stack, request.method, path, headers.get("authorization", ""), body, has_caller_left)
             return Response(said, media_type="application/json")
         query = request.scope["query_string"].decode("latin-1")
         reply = stack.request(http_event(request.method, path, query, headers.items(), body))
@@ -44,7 +45,9 @@ def web_app(
         try:
             if not _OWN_HOST.fullmatch(request.headers.get("host", "")):
                 raise Forbidden("Local mode answers only at 127.0.0.1 or localhost.", code="foreign_host")
-            response = await run_in_threadpool(answer, request, await _body(request))
+            body = await _body(request)
+            hang_up = asyncio.ensure_future(receive())  # Also ends once the response is sent.
+            response = await run_in_threadpool(answer, request, body, hang_up.done)
         except Problem as problem:
             view = describe(problem)
             response = Response(as_json(view), view.status, headers_for(view), PROBLEM_TYPE)

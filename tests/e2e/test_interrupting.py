@@ -1,0 +1,75 @@
+"""Ctrl-C on `postdate dev`, and on a long push of its clock."""
+
+import signal
+import subprocess
+from contextlib import closing, contextmanager
+from threading import Event
+
+import pytest
+
+from tests.support.dev_process import POSTDATE, DevProcess
+from tests.support.receiver import Receiver
+
+PATIENCE_SECONDS = 25  # Less than an attempt may take.
+
+
+@pytest.fixture
+def dev(tmp_path):
+    with DevProcess(tmp_path) as running:
+        yield running
+
+
+@contextmanager
+def pushing_for_hours(dev, folder):
+    dev.ok("PUT", "/v1/schedules/busy", {"url": dev.inbox, "every": "1m"})
+    with subprocess.Popen([POSTDATE, "clock", "3000d"], cwd=folder, env={}, stderr=subprocess.PIPE, text=True) as push:
+        try:
+            dev.wait_for("(?s)(now delivered.*){3}")
+            yield push
+        finally:
+            push.kill()
+
+
+@contextmanager
+def an_attempt_in_flight(dev):
+    released = Event()
+    with closing(Receiver().answers(lambda request: released.wait(60) and 200)) as receiver:
+        dev.create(url=receiver.url, timeout=30)
+        receiver.wait_for(1)
+        try:
+            yield released
+        finally:
+            released.set()
+
+
+def test_a_push_ends_when_its_caller_leaves(dev, tmp_path):
+    with pushing_for_hours(dev, tmp_path) as push:
+        push.terminate()
+        assert dev.api.post("/_dev/clock", json={"advance": 0}, timeout=PATIENCE_SECONDS).is_success
+
+
+def test_stopping_ends_a_push_before_it_spends_attempts_on_the_closed_inbox(dev, tmp_path):
+    with pushing_for_hours(dev, tmp_path) as push:
+        dev.process.send_signal(signal.SIGINT)
+        assert dev.process.wait(PATIENCE_SECONDS) == 0
+        assert "The clock was stopped at" in push.communicate()[1]
+    assert dev.output.count("(transient)") <= 1
+
+
+def test_a_repeated_sigterm_as_make_sends_does_not_cut_the_tidying_short(dev, tmp_path):
+    with an_attempt_in_flight(dev) as released:
+        dev.process.terminate()
+        dev.wait_for("Stopping")
+        dev.process.terminate()
+        released.set()
+        assert dev.process.wait(PATIENCE_SECONDS) == 0
+    dev.wait_for("now delivered")
+    assert not (tmp_path / ".postdate/server.json").exists()
+
+
+def test_a_second_ctrl_c_does_not_wait_for_a_slow_receiver(dev):
+    with an_attempt_in_flight(dev):
+        dev.process.send_signal(signal.SIGINT)
+        dev.wait_for("Stopping")
+        dev.process.send_signal(signal.SIGINT)
+        assert dev.process.wait(PATIENCE_SECONDS) == -signal.SIGINT
