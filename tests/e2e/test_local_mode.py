@@ -137,7 +137,7 @@ def test_the_data_is_private_and_ignored_by_git(dev, folder):
 
 def test_a_taken_folder_or_port_is_one_clear_line(dev, folder):
     port = dev.url.rpartition(":")[2]
-    for arguments, fix in ((["--port", "0"], "--data"), (["--port", port, "--data", "other"], "--port")):
+    for arguments, fix in ((["--port", "0"], "--data"), (["--port", port, "--data", "other"], 'ARGS="--port')):
         ran = subprocess.run([POSTDATE, "dev", *arguments], cwd=folder, capture_output=True, text=True, timeout=120)
         assert (ran.returncode, ran.stderr.count("\n"), fix in ran.stderr) == (1, 1, True), ran.stderr
     assert (folder / ".postdate" / "server.json").exists()

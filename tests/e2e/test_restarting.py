@@ -61,6 +61,7 @@ def test_a_restart_keeps_the_key_the_secret_the_clock_and_the_deliveries(tmp_pat
         assert not (tmp_path / "kept/here/server.json").exists()
         with DevProcess(tmp_path, "--data", "kept/here") as second:
             assert second.key == first.key
+            assert ("Clock: " in first.output, "Clock: " in second.output) == (False, True)
             assert 0 <= millis(second.ok("GET", "/_dev/clock")["now"]) - millis(advanced) < 600_000
             repeat = {"url": receiver.url, "id": "waiting", "delay": "10m", "body_base64": "AP8="}
             assert second.api.post("/v1/deliveries", json=repeat).status_code == 200

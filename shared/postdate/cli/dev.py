@@ -41,7 +41,7 @@ def dev(
         raise typer.Exit(1) from None
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt_once)
-    _print(welcome(server.url, server.api_key, strict=strict))
+    _print(welcome(server.url, server.api_key, server.stack.clock, strict=strict))
     with suppress(KeyboardInterrupt), server:
         try:
             server.wait()

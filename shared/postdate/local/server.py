@@ -1,5 +1,6 @@
 """A whole local Postdate on a loopback port."""
 
+import os
 import secrets
 import socket
 from collections.abc import Callable, Mapping
@@ -96,7 +97,8 @@ def _listen(port: int) -> socket.socket:
     try:
         listener = socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError as error:
-        raise CannotStart(f"Cannot listen on port {port}: {error.strerror}. Pass --port to use another.") from None
+        fix = 'Pass --port to use another; with make, as in: make dev ARGS="--port 8781"'
+        raise CannotStart(f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. {fix}") from None
     # Connections inherit this. Without it, each answer waits 40 ms between its headers and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

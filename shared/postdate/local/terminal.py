@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from postdate.adapters.clock import Clock
+from postdate.local.clock import LocalClock
 from postdate.local.inbox import Arrival
 from postdate.model.text import printable
 from postdate.model.times import format_time
@@ -13,7 +14,7 @@ from postdate.model.times import format_time
 _BODY_CHARACTERS = 300
 
 
-def welcome(url: str, api_key: str, *, strict: bool) -> str:
+def welcome(url: str, api_key: str, clock: LocalClock, *, strict: bool) -> str:
     target = "https://YOUR-RECEIVER/hook" if strict else f"{url}/_dev/inbox"
     invitation = (
         "Put in your receiver's public https URL, and this sends it a webhook 5 seconds later:"
@@ -21,10 +22,12 @@ def welcome(url: str, api_key: str, *, strict: bool) -> str:
         else "Paste this into another terminal, and the webhook arrives here 5 seconds later:"
     )
     request = json.dumps({"url": target, "delay": "5s", "payload": {"hello": "world"}})
+    pushed = f"Clock: {format_time(clock.now())}, as it was pushed forward. Delete the data folder to start afresh.\n"
     return (
         f"Postdate is running at {url}\n"
         f"API key: {api_key}\n"
-        f"Console: {url}/\n\n"
+        f"Console: {url}/\n"
+        f"{pushed if clock.offset_ms else ''}\n"
         f"{invitation}\n\n"
         f"  curl {url}/v1/deliveries -H {shlex.quote(f'Authorization: Bearer {api_key}')} -d {shlex.quote(request)}\n"
     )
