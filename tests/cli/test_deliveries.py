@@ -155,3 +155,28 @@ def test_a_receivers_text_is_shown_as_text(local, listen):
         assert "[bold red]x[/] [/oops] :smile:" in shown
         assert shown.replace("\n", "").isprintable()
     assert data("show a")["attempts"][0]["response"] == nasty
+
+
+def test_wait_reports_each_failed_attempt_as_it_goes(local, listen, monkeypatch):
+    steps = iter([0, 0, "1m", "10m"])
+    monkeypatch.setattr("postdate.cli.sending.sleep", lambda seconds: local.advance(next(steps)))
+    said = run(f"send {listen(Say(503, b'db down'), 500, 200).url} --wait").stderr
+    assert re.fullmatch(r"Attempt 1: 503 db down; the next is in \ds\.\nAttempt 2: 500; the next is in \dm.*\n", said)
+
+
+def test_ids_that_come_to_nothing_are_not_passed_over_in_silence(local):
+    local.client.send(local.inbox.url, delay="1h", id="a")
+    assert "There is no delivery typo" in run("erase typo --yes", exits=3).stderr
+    assert "Leaving out 2 of the 3 ids" in run("cancel a typo tpyo --yes").stderr
+    assert run("erase a --yes").output == "Erased 1 delivery.\n"
+
+
+def test_recovery_says_when_an_endpoint_must_be_resumed_first(local, listen):
+    for name, status in (("gone", 410), ("broken", 400)):
+        local.client.put_endpoint(name, listen(status).url)
+        local.client.send(endpoint=name, id=name, tag=name)
+    local.advance()
+    for line in ("show gone", "replay --all --dry-run"):
+        assert "postdate endpoints resume gone" in run(line).stderr
+    for line in ("show broken", "replay --tag broken --dry-run", "replay -e broken --dry-run"):
+        assert "resume" not in run(line).stderr

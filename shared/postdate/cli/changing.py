@@ -78,17 +78,29 @@ def replay(
     selector = selection.selector(session)
     if "until" not in selector:  # What dies from now on was not in the count that is agreed to.
         selector["until"] = session.client.status().now
-    act = partial(session.client.replay_all, **selector)
-    count = _count(partial(act, ignore_expiry=ignore_expiry))
+    act = partial(session.client.replay_all, **selector, ignore_expiry=ignore_expiry)
+    count = _count(act)
     if not (ignore_expiry or session.json) and (expired := _count(partial(act, ignore_expiry=True)) - count) > 0:
         output.hint(f"Leaving out {expired:,} that expired; --ignore-expiry sends those too.")
-    _act(session, "replay", partial(act, ignore_expiry=ignore_expiry), selection, count)
+    if count and not session.json:
+        _warn_of_disabled_endpoints(session, act, selection.endpoint)
+    _act(session, "replay", act, selection, count)
 
 
 @command(app, rich_help_panel="Deliveries")
 def erase(session: Session, selection: Selection) -> None:
     """Cancel deliveries and strip their body, headers, URL and tag, for good."""
+    if (only_id := selection.only_id()) is not None:
+        session.client.get(only_id)  # A mistyped id must not pass for an erasure.
     _act(session, "erase", partial(session.client.erase_all, **selection.selector(session)), selection)
+
+
+def _warn_of_disabled_endpoints(session: Session, act: Callable[..., int], only: str | None) -> None:
+    for endpoint in session.client.list_endpoints():
+        is_in_doubt = endpoint.state == "disabled" and only in (None, endpoint.name)
+        if is_in_doubt and (doomed := _count(partial(act, endpoint=endpoint.name))):
+            purpose = f"{wording.deliveries(doomed)} would die again unsent, as {endpoint.name} is disabled. First"
+            session.suggest(purpose, f"endpoints resume {endpoint.name}")
 
 
 def _count(act: Callable[..., int]) -> int:
@@ -96,8 +108,10 @@ def _count(act: Callable[..., int]) -> int:
         return act(dry_run=True, on_progress=advance)
 
 
-def _act(session: Session, verb: str, act: Callable[..., int], selection: Selection, count: int | None = None) -> None:
+def _act(session: Session, verb: str, act: partial[int], selection: Selection, count: int | None = None) -> None:
     count = _count(act) if count is None else count
+    if (named := len(act.keywords.get("ids", ()))) > count and not session.json:
+        output.hint(f"Leaving out {named - count:,} of the {named:,} ids: not found, or not ones to {verb}.")
     if selection.dry_run:
         session.report({"count": count, "dry_run": True}, f"Would {verb} {wording.deliveries(count)}.")
         return

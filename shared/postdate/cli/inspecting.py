@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from http import HTTPStatus
 from typing import Annotated
 
 import typer
@@ -86,7 +87,8 @@ def _show_attempt(attempt: AttemptView) -> None:
 
 
 def _suggest_replay(session: Session, delivery: DeliveryView) -> None:
-    if delivery.reason == "endpoint_disabled":
+    was_gone = any(attempt.status == HTTPStatus.GONE for attempt in delivery.attempts[-1:])
+    if delivery.endpoint and (was_gone or delivery.reason == "endpoint_disabled"):
         session.suggest("First", f"endpoints resume {delivery.endpoint}")
     is_expired = delivery.expires_at is not None and delivery.expires_at <= session.now
     session.suggest("Send it again", f"replay {delivery.id}{' --ignore-expiry' * is_expired}")

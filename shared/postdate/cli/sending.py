@@ -104,9 +104,12 @@ def _announce(session: Session, delivery: DeliveryView) -> None:
 def _finished(session: Session, delivery: DeliveryView) -> DeliveryView:
     while delivery.state in PENDING:
         sleep(_POLL_SECONDS)
-        delivery = session.client.get(delivery.id)
+        before, delivery = delivery, session.client.get(delivery.id)
+        session.forget_now()
+        if delivery.next_attempt_at and delivery.attempts != before.attempts and not session.json:
+            last, again = delivery.attempts[-1], wording.relative(delivery.next_attempt_at, session.now)
+            output.hint(f"Attempt {last.number}: {wording.answer(last)}; the next is {again}.")
     if not session.json:
-        del session.now  # It was read before the wait.
         output.say()
         show_delivery(session, delivery)
     return delivery

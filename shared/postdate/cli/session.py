@@ -52,6 +52,9 @@ class Session:
                 return self.client.clock()
         return datetime.now(UTC)
 
+    def forget_now(self) -> None:
+        vars(self).pop("now", None)
+
     def close(self) -> None:
         if "client" in vars(self):
             self.client.close()
