@@ -1,7 +1,7 @@
 """Doing several things at once within one invocation."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from contextvars import copy_context
 from threading import Lock
@@ -16,13 +16,20 @@ THREADS = 10  # One for each timer of a batch.
 class Workers:
     def __init__(self) -> None:
         self._locks: dict[str, Lock] = {}
+        # Threads are dear to start. Each call borrows a whole pool, so work that calls `each` never waits for itself.
+        self._idle_pools: list[ThreadPoolExecutor] = []
 
     def each(self, work: Callable[[ItemT], ResultT], items: Sequence[ItemT]) -> list[ResultT]:
         """Results in order. Nothing is still running when it returns or raises."""
         if len(items) < 2:
             return [work(item) for item in items]
-        with ThreadPoolExecutor(min(len(items), THREADS)) as pool:
-            futures = [pool.submit(copy_context().run, work, item) for item in items]
+        try:
+            pool = self._idle_pools.pop()
+        except IndexError:
+            pool = ThreadPoolExecutor(THREADS)
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        wait(futures)
+        self._idle_pools.append(pool)
         return [future.result() for future in futures]
 
     def in_turn(self, name: str) -> AbstractContextManager[object]:
