@@ -18,6 +18,7 @@ from postdate.adapters.network import (
     current_flight,
     system_resolver,
 )
+from postdate.model import urls
 from postdate.model.address import AddressPolicy
 from postdate.model.exchange import Answer, Request
 from postdate.model.limits import MAX_RESPONSE_BYTES
@@ -50,7 +51,7 @@ class Sender:
 
     def send(self, request: Request, deadline: float) -> Answer:
         """`deadline` is on the monotonic clock. A receiver's failure is an answer, never an exception."""
-        outgoing = httpx.Request(request.method, request.url, headers=request.headers, content=request.body)
+        outgoing = httpx.Request(request.method, urls.parse(request.url), headers=request.headers, content=request.body)
         if refusal := self._policy.refusal(outgoing.url.scheme, outgoing.url.raw_host.decode()):
             return Answer(failure="forbidden", error=f"the URL {refusal}")
         flight = Flight(self._clock, deadline)

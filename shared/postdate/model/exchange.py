@@ -115,7 +115,7 @@ def describe(request: Request, answer: Answer, terms: Terms, bare: Attempt) -> A
         credentials.update(value.rpartition("/")[2] for name, value in ours.items() if name.endswith("Url"))
 
     def safe(text: str | None, max_bytes: int) -> str | None:
-        start = masking.scrubbed_start(text or "", max_bytes, credentials)
+        start = masking.scrubbed_start(text, max_bytes, credentials) if text else ""
         return start.encode()[:max_bytes].decode(errors="ignore") or None
 
     return Attempt(

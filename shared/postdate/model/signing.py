@@ -5,6 +5,7 @@ import hmac
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from postdate.model.errors import Forbidden
 from postdate.model.limits import MAX_OLD_SECRETS
@@ -43,6 +44,7 @@ def _derive(master: bytes, purpose: str, subject: bytes) -> bytes:
     return hmac.digest(master, purpose.encode() + b"\0" + subject, "sha256")
 
 
+@lru_cache(maxsize=128)
 def signing_key(master: bytes, salt: str) -> bytes:
     return _derive(master, "signing", salt.encode())
 

@@ -1,6 +1,7 @@
 """Destination URLs. They are checked by the parser that later sends to them, so the two cannot disagree."""
 
 import re
+from functools import lru_cache
 
 import httpx
 
@@ -11,13 +12,19 @@ from postdate.model.limits import MAX_URL_BYTES
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!(?:\d+|0x[0-9a-f]*)\.?$)[a-z0-9_-]{1,63}\.?")
 
 
+@lru_cache(maxsize=128)
+def parse(text: str) -> httpx.URL:
+    """Most deliveries go to a few URLs, and each is looked at several times."""
+    return httpx.URL(text)
+
+
 def check_url(text: str) -> str:
     """The URL, trimmed. Raises ValueError with the fix, and never repeats what may be a credential."""
     text = text.strip()
     if len(text.encode()) > MAX_URL_BYTES:
         raise ValueError(f"is longer than {MAX_URL_BYTES} bytes; move the data into the payload")
     try:
-        url = httpx.URL(text)
+        url = parse(text)
         has_host = bool(url.host)
     except (httpx.InvalidURL, ValueError):
         raise ValueError("is not a URL that can be sent to; check its host, port and any line breaks") from None
@@ -34,13 +41,13 @@ def check_url(text: str) -> str:
 def require_allowed(text: str | None, policy: AddressPolicy, *, field: str) -> None:
     if text is None:
         return
-    url = httpx.URL(text)
+    url = parse(text)
     if refusal := policy.refusal(url.scheme, url.raw_host.decode()):
         raise Invalid(refusal, field=field, code="forbidden_address")
 
 
 def same_origin(first: str, second: str) -> bool:
-    return _origin(httpx.URL(first)) == _origin(httpx.URL(second))
+    return _origin(parse(first)) == _origin(parse(second))
 
 
 def _origin(url: httpx.URL) -> tuple[str, bytes, int]:
@@ -49,4 +56,4 @@ def _origin(url: httpx.URL) -> tuple[str, bytes, int]:
 
 def on_origin_of(destination: str, text: str) -> str:
     """The path and query of `text` at the destination, wherever that has moved since."""
-    return str(httpx.URL(destination).copy_with(raw_path=httpx.URL(text).raw_path))
+    return str(parse(destination).copy_with(raw_path=parse(text).raw_path))
