@@ -201,6 +201,21 @@ def test_an_outcome_is_recorded_though_the_table_is_away_for_a_while(rig):
     assert (rig.outcomes(delivery), len(receiver.requests)) == (["accepted"], 1)
 
 
+@pytest.mark.parametrize(("reason", "status"), [("ThrottlingError", 202), ("ValidationError", 503)])
+def test_a_cancelled_transaction_is_tried_again_if_it_was_throttled(quick_rig, reason, status):
+    rig, reasons = quick_rig, [[{"Code": "None"}, {"Code": reason}]] * 2
+
+    def cancel(call, proceed):
+        if call.operation != "TransactWriteItems" or not reasons:
+            return proceed(call)
+        error = {"__type": "TransactionCanceledException", "CancellationReasons": reasons.pop()}
+        return Reply(400, json.dumps(error).encode())
+
+    rig.host.cloud.interceptors.append(cancel)
+    answer = rig.api.post("/v1/deliveries", json={"url": rig.receiver().url, "debounce": {"key": "user"}})
+    assert (answer.status_code, len(rig.timers())) == (status, status == 202)
+
+
 @pytest.mark.parametrize("lands", [False, True])
 def test_storage_trouble_is_a_503_and_the_same_request_can_be_repeated(rig, lands):
     receiver = rig.receiver()

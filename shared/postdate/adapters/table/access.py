@@ -168,15 +168,19 @@ class Table:
                     raise
 
     def _transact(self, steps: list[dict[str, Any]]) -> None:
-        try:
-            self._aws.call(
-                "dynamodb", "transact_write_items", TransactItems=steps, ClientRequestToken=self.chance.token(15)
-            )
-        except AwsError as error:
-            reasons = error.response.get("CancellationReasons", [])
-            if {"ConditionalCheckFailed", "TransactionConflict"} & {reason.get("Code") for reason in reasons}:
-                raise Outdated(reasons[0].get("Item")) from None
-            raise
+        for _ in self.tries():
+            try:
+                self._aws.call(
+                    "dynamodb", "transact_write_items", TransactItems=steps, ClientRequestToken=self.chance.token(15)
+                )
+                return
+            except AwsError as error:
+                reasons = error.response.get("CancellationReasons", [])
+                codes = {reason.get("Code") for reason in reasons}
+                if codes & {"ConditionalCheckFailed", "TransactionConflict"}:
+                    raise Outdated(reasons[0].get("Item")) from None
+                if "ThrottlingError" not in codes:  # boto3 does not see that this cancellation is throttling.
+                    raise
 
     def _call(self, operation: str, **parameters: Any) -> dict[str, Any]:
         return self._aws.call("dynamodb", operation, TableName=self._name, **parameters)
