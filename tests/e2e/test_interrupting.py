@@ -7,6 +7,8 @@ from threading import Event
 
 import pytest
 
+from postdate import Client
+from postdate.local.server import LocalServer
 from tests.support.dev_process import POSTDATE, DevProcess
 from tests.support.receiver import Receiver
 
@@ -73,3 +75,14 @@ def test_a_second_ctrl_c_does_not_wait_for_a_slow_receiver(dev):
         dev.wait_for("Stopping")
         dev.process.send_signal(signal.SIGINT)
         assert dev.process.wait(PATIENCE_SECONDS) == -signal.SIGINT
+
+
+def test_stopping_while_a_precise_timer_waits_prints_no_error(monkeypatch):
+    printed, is_waiting = [], Event()
+    with LocalServer(frozen_at=1_900_000_000_000, write=printed.append) as server:
+        wait_until = server.stack.clock.wait_until
+        monkeypatch.setattr(server.stack.clock, "wait_until", lambda moment: (is_waiting.set(), wait_until(moment)))
+        with Client(server.url, server.api_key) as client:
+            client.send(f"{server.url}/_dev/inbox", delay=0.5, precise=True)
+        assert is_waiting.wait(PATIENCE_SECONDS)
+    assert printed == []

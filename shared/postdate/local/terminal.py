@@ -44,7 +44,7 @@ class Terminal:
         elif entry.get("message") in ("dead_letter", "lease_expired", "windows_missed", "endpoint_disabled"):
             about = (entry.get(name) for name in ("id", "schedule", "endpoint", "count", "reason"))
             self._show(" ".join([entry["message"].replace("_", " "), *(str(part) for part in about if part)]))
-        elif entry.get("level") == "ERROR":
+        elif entry.get("level") == "ERROR" and entry.get("error") != "InterruptedError":  # That is the clock stopping.
             self._show(f"{entry['message']}: {entry.get('detail') or entry.get('error')}")
             for frame in entry.get("traceback", "").splitlines():
                 self._write(printable(frame))
