@@ -67,11 +67,18 @@ def test_options_reach_the_delivery(local, listen):
 
 
 def test_bodies_from_files_as_people_save_them(local):
-    for encoding in ("utf-8-sig", "utf-16"):
-        Path("payload.json").write_text('{"name": "Zoë"}\r\n', encoding=encoding)
-        assert data(f"send {local.inbox.url} -d @payload.json")["payload"] == {"name": "Zoë"}
+    Path("payload.json").write_text('{"name": "Zoë"}\r\n', encoding="utf-8-sig")
+    assert data(f"send {local.inbox.url} -d @payload.json")["payload"] == {"name": "Zoë"}
     assert data(f"send {local.inbox.url} -d @-", stdin="null")["payload"] is None
     assert data(f"send {local.inbox.url} --body-file -", stdin=b"\0\xff")["body_base64"] == "AP8="
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_in_another_encoding_is_refused_by_name(local, encoding):
+    Path("saved.txt").write_text('{"name": "Zoë"}', encoding=encoding)
+    for option in ("-d @", "-H @", "--file "):
+        assert "'saved.txt' is not UTF-8" in run(f"send {local.inbox.url} {option}saved.txt", exits=2).stderr
+    assert "'-' is not UTF-8" in run("cancel - --yes", stdin="é".encode(encoding), exits=2).stderr
 
 
 def test_bad_input_is_one_line_that_names_it_and_sends_nothing(local):
@@ -128,6 +135,7 @@ def test_bulk_work_counts_and_asks_first(local, monkeypatch, verb):
     assert f"would {verb} 2 deliveries. Pass --yes" in run(f"{verb} --tag a", exits=2, stdin="y\n").stderr
     monkeypatch.setattr("postdate.cli.session.can_ask", lambda: True)
     assert f"On {local.url}, {verb} 2 deliveries? [y/N]" in run(f"{verb} --tag a", exits=1, stdin="\n").stderr
+    run(f"{verb} --tag a", exits=130, stdin="")  # As Ctrl-C at the question.
     assert len(data("list")["items"]) == 3
     assert run(f"{verb} --tag a", stdin="y\n").stdout.endswith("ed 2 deliveries.\n")
     assert [delivery["tag"] for delivery in data("list")["items"]] == ["b"]

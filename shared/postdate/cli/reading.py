@@ -1,6 +1,5 @@
 """Reading what people type, and the files that they name."""
 
-import codecs
 import re
 import sys
 from pathlib import Path
@@ -21,17 +20,17 @@ def file_bytes(name: str, flag: str) -> bytes:
 def json_value(text: str, flag: str) -> Any:
     """JSON itself, or @FILE, or @- for standard input."""
     if text.startswith("@"):
-        return _parse(_utf8(file_bytes(text[1:], flag)), f"{flag}: {quoted(text[1:])}")
-    return _parse(text.encode(errors="surrogateescape"), flag)
+        return _parse(_file_text(text[1:], flag), f"{flag}: {quoted(text[1:])}")
+    return _parse(text, flag)
 
 
 def json_objects(name: str, flag: str) -> list[tuple[str, dict[str, Any]]]:
     """From a file with one object to a line, or one array. Each comes with its place, for messages."""
-    raw = _utf8(file_bytes(name, flag))
-    if raw.lstrip().startswith(b"["):
-        found = [(f"item {number}", item) for number, item in enumerate(_parse(raw, f"{flag}: {quoted(name)}"), 1)]
+    text = _file_text(name, flag)
+    if text.lstrip().startswith("["):
+        found = [(f"item {number}", item) for number, item in enumerate(_parse(text, f"{flag}: {quoted(name)}"), 1)]
     else:
-        lines = [(f"line {number}", line) for number, line in enumerate(raw.splitlines(), 1) if line.strip()]
+        lines = [(f"line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         found = [(place, _parse(line, f"{flag}: {place}")) for place, line in lines]
     for place, item in found:
         if not isinstance(item, dict):
@@ -44,8 +43,7 @@ def headers(lines: list[str] | None) -> dict[str, str] | None:
     named: dict[str, str] = {}
     for given in lines or ():
         is_file = given.startswith("@")
-        text = _utf8(file_bytes(given[1:], "--header")).decode(errors="replace") if is_file else given
-        for line in filter(str.strip, text.splitlines()) if is_file else [text]:
+        for line in filter(str.strip, _file_text(given[1:], "--header").splitlines()) if is_file else [given]:
             name, colon, value = map(str.strip, line.partition(":"))
             if not colon:  # The line is not repeated, as it may be a credential.
                 raise Stop("--header: write each as 'Name: value'.", Code.USAGE)
@@ -64,21 +62,20 @@ def ids(arguments: list[str]) -> list[str]:
     """A `-` stands for the ids on standard input."""
     found: list[str] = []
     for argument in arguments:
-        text = _utf8(file_bytes("-", "ID")).decode(errors="replace") if argument == "-" else None
-        found += [argument] if text is None else re.findall(r'[^\s,"]+', text)
+        found += re.findall(r'[^\s,"]+', _file_text("-", "ID")) if argument == "-" else [argument]
     return list(dict.fromkeys(found))
 
 
-def _utf8(raw: bytes) -> bytes:
-    """Windows PowerShell saves UTF-16, and Notepad may add a mark."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="surrogatepass").encode(errors="surrogatepass") if len(raw) % 2 == 0 else raw
-    return raw.removeprefix(codecs.BOM_UTF8)
-
-
-def _parse(raw: bytes, subject: str) -> Any:
+def _file_text(name: str, flag: str) -> str:
     try:
-        return jsontext.loads(raw)
+        return file_bytes(name, flag).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Stop(f"{flag}: {quoted(name)} is not UTF-8; save it as UTF-8.", Code.USAGE) from None
+
+
+def _parse(text: str, subject: str) -> Any:
+    try:
+        return jsontext.loads(text.encode(errors="surrogateescape"))
     except Problem as problem:
         about_body = problem.detail.startswith("The request body")
         detail = problem.detail.replace("The request body", subject) if about_body else f"{subject}: {problem.detail}"

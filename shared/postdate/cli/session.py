@@ -95,7 +95,12 @@ class Session:
         where = f"the stack {self.stack}" if self.stack else self.client.url
         if not can_ask():
             raise Stop(f"On {where}, this would {deed}. Pass --yes to go ahead.", Code.USAGE)
-        if not typer.confirm(output.plain(f"On {where}, {deed}?").plain, err=True):
+        try:
+            is_agreed = typer.confirm(output.plain(f"On {where}, {deed}?").plain, err=True)
+        except typer.Abort:  # It would exit 1, as if the answer were no.
+            output.hint("")
+            raise KeyboardInterrupt from None
+        if not is_agreed:
             raise Stop("Nothing was changed.", Code.FAILED)
 
 
