@@ -111,7 +111,8 @@ def test_an_unreachable_server_is_one_line():
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         announce(url := f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        assert re.fullmatch(f"Error: No answer from {url}: .*refused.\n", run("list", exits=6).stderr)
+        said = run("list", exits=6).stderr
+        assert re.fullmatch(f"Error: No answer from {url}: .*refused. Is `postdate dev` running[?]\n", said)
 
 
 def test_a_wrong_key_is_one_line_or_one_object(local, monkeypatch):

@@ -93,7 +93,9 @@ class Caller:
             error: PostdateError
             if isinstance(answer, httpx.RequestError):
                 cause = str(answer).rstrip(".") or type(answer).__name__
-                error, asked_wait = Unreachable(f"No answer from {origin(request.url)}: {cause}."), 0
+                is_local_and_down = isinstance(answer, httpx.ConnectError) and is_loopback(self._url)
+                fix = " Is `postdate dev` running?" if is_local_and_down else ""
+                error, asked_wait = Unreachable(f"No answer from {origin(request.url)}: {cause}.{fix}"), 0
                 may_have_worked = not isinstance(answer, _NEVER_LEFT)
             elif answer.is_success:
                 return answer
