@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from datetime import datetime
-from http import HTTPStatus
+from http.client import responses
 from socketserver import ThreadingMixIn
 from threading import Thread
 from typing import Self
@@ -30,10 +30,10 @@ class Inbox:
         secret = self._client.signing_secret(self._client.get(environ["HTTP_WEBHOOK_ID"]).endpoint)
         try:
             self.received.append(verify(body, environ, secret))
-            status = HTTPStatus(self.status)
+            status = self.status
         except InvalidSignature:
-            status = HTTPStatus.UNAUTHORIZED
-        start_response(f"{status.value} {status.phrase}", [])
+            status = 401
+        start_response(f"{status} {responses.get(status, 'Unnamed')}", [])
         return []
 
 

@@ -74,6 +74,7 @@ def test_what_json_cannot_hold_is_refused_with_the_cause(payload, cause):
     [
         ({"at": NINE.replace(tzinfo=timezone(timedelta(hours=5, minutes=30)))}, "2027-07-15T03:30Z"),
         ({"at": NINE, "timezone": "europe/berlin"}, "2027-07-15T07:00Z"),
+        ({"at": NINE, "timezone": UTC}, "2027-07-15T09:00Z"),
         ({"at": NINE, "timezone": ZoneInfo("Europe/Berlin")}, "2027-07-15T07:00Z"),
         ({"at": NINE.replace(month=11, day=7, hour=1, fold=1), "timezone": "America/New_York"}, "2027-11-07T06:00Z"),
         ({"at": NINE.replace(microsecond=1, tzinfo=UTC)}, "2027-07-15T09:00:00.001Z"),

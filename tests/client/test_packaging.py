@@ -88,14 +88,14 @@ def test_the_manuals_own_test_passes(local_postdate):
 def test_the_fixtures_inbox_can_fail_and_its_timers_be_disturbed(local_postdate):
     client, inbox = local_postdate.client, local_postdate.inbox
     client.put_endpoint("acme", inbox.url, retry={"delays": ["1h"]})
-    inbox.status = 503
+    inbox.status = 529  # Not one that Python has a name for.
     made = client.send(endpoint="acme", delay="10m")
     assert (client.duplicate_timers() > 0, client.drop_timers() > 0) == (True, True)
     local_postdate.advance("30m")
     inbox.status = 200
     local_postdate.advance_to(local_postdate.now() + timedelta(hours=2), outage=True)
     assert [webhook.attempt for webhook in inbox.received] == [1, 2]
-    assert client.get(made.id).state == "delivered"
+    assert [attempt.status for attempt in client.get(made.id).attempts] == [529, 200]
 
 
 def test_without_the_local_extra_only_tests_that_use_the_fixture_fail(tmp_path):

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -69,8 +69,8 @@ def _setting(value: object, zone: object) -> object:
             return _time(value, zone)
         case timedelta():
             return value.total_seconds()
-        case ZoneInfo():
-            return value.key
+        case tzinfo():
+            return str(value)
         case Mapping():
             return {_key(key): _setting(item, zone) for key, item in value.items()}
         case list() | tuple():

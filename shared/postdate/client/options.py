@@ -1,10 +1,9 @@
 """The keyword arguments of the client's calls. They are the API's fields, and None means absent."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from enum import Enum
 from typing import Final, TypedDict
-from zoneinfo import ZoneInfo
 
 from postdate.model.delivery import Reason
 from postdate.model.message import CallbackEvent, Method
@@ -13,7 +12,7 @@ from postdate.model.selection import Group
 
 Duration = timedelta | float | str
 Time = datetime | float | str
-Zone = ZoneInfo | str
+Zone = tzinfo | str
 
 
 class _Absent(Enum):
