@@ -76,10 +76,11 @@ def test_the_key_lasts_for_the_tab_and_a_link_survives_signing_in(served, visito
     served.ok("DELETE", f"/v1/keys/{key['id']}")
     visitor.refresh()
     expect(page.get_by_role("alert")).to_contain_text("no longer accepted")
-    sign_in(page, f"Bearer {served.key}")
-    expect(page.get_by_text("Key scope: admin")).to_be_visible()
-    page.get_by_role("button", name="Sign out").click()
-    expect(page.get_by_label("API key")).to_be_focused()
+    for label in ("Bearer", "API key:"):
+        sign_in(page, f"{label} {served.key}")
+        expect(page.get_by_text("Key scope: admin")).to_be_visible(timeout=20_000)
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("API key")).to_be_focused()
     assert page.evaluate("sessionStorage.length") == 0
 
 

@@ -82,3 +82,14 @@ def test_a_schedule_is_run_by_hand_and_paused(served, visitor):
     expect(visitor.state).to_have_text("Paused")
     expect(visitor.rows).to_contain_text(["Started by handSucceeded"])
     assert len(receiver.requests) == 1
+
+
+def test_a_dead_batch_says_that_a_replay_takes_up_its_run_and_it_does(served, visitor, page):
+    served.put("schedules/job", url=served.receiver(400, 200).url, every="1d")
+    served.advance("1d")
+    (batch,) = served.listed(state="dead")
+    visitor.arrive(f"deliveries/{batch['id']}")
+    assert "replay it, and the run goes on" in page.locator(".notice").inner_text()
+    visitor.do("Replay")
+    served.advance("10s")
+    assert statuses(served, "job") == ["succeeded"]

@@ -41,7 +41,7 @@ export function render(text) {
 
 function explanation({ state, reason, endpoint, schedule, cancel_requested: isCancelling }) {
   if (state === "dead" && schedule) {
-    const advice = "It is one batch of a run. A replay sends only this batch; retry the run to finish its work.";
+    const advice = "It is one batch of a run. Fix the cause and replay it, and the run goes on from there.";
     return notice("bad", words(reason), advice, link(`Open ${schedule}`, `schedules/${schedule}`));
   }
   if (state === "dead") {

@@ -7,7 +7,7 @@ import { keepKey } from "../core/session.js";
 /** Takes a key as it is copied from a terminal, an .env file or a curl command. */
 function cleaned(typed) {
   const bare = typed.replace(/[\u200b\ufeff]/g, "").trim();
-  const label = /^(?:export\s+)?POSTDATE_API_KEY=|^["']?(?:Authorization:\s*)?Bearer\s+/i;
+  const label = /^(?:export\s+)?POSTDATE_API_KEY=|^API key:\s*|^["']?(?:Authorization:\s*)?Bearer\s+/i;
   return bare.replace(label, "").replace(/^["']|["']$/g, "");
 }
 
