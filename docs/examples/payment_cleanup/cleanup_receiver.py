@@ -60,7 +60,7 @@ def main(job: Job) -> None:
     parser.add_argument("--port", type=int, default=8000)
     options = parser.parse_args()
     if not (secret := os.environ.get("WEBHOOK_SECRET")):
-        parser.error("set WEBHOOK_SECRET to the secret from GET /v1/signing-secret")
+        parser.error("set WEBHOOK_SECRET to what `postdate secret` prints")
     if not Path(options.db).is_file():
         parser.error(f"there is no {options.db}; make it with payment_store.py")
     with make_server(job, options.db, secret, options.port) as server:
