@@ -64,7 +64,9 @@ def nothing_is_early(audit):
 
 def nothing_is_sent_past_its_expiry(audit):
     for arrival in audit.sends if "expires_after" in audit.story.fields else ():
-        expiry = millis(arrival.headers["postdate-due-at"]) + audit.story.fields["expires_after"] * SECOND
+        # One that joins an overdue burst is due before it was made, and its lifetime starts when it was made.
+        start = max(millis(arrival.headers["postdate-due-at"]), millis(audit.final["created_at"]))
+        expiry = start + audit.story.fields["expires_after"] * SECOND
         audit.require(arrival.at <= expiry + audit.skew + _IN_TRANSIT_MS, "sent past its expiry")
 
 

@@ -76,17 +76,20 @@ class Receivers:
     def _long_job(self, arrival):
         world, path = self._world, "/" + arrival.headers["postdate-receipt-url"].split("/", 3)[3]
 
+        def is_troubled():
+            return world.chance(self._sim.faults.receiver_trouble)
+
         def report(status):
+            if is_troubled():
+                world.sleep(world.random.uniform(0, 2 * MINUTE))  # Perhaps long enough to be taken for silent.
             return self._sim.api.insist("POST", path, {"status": status}).status
 
         for _ in range(world.random.randrange(3)):
             world.sleep(world.random.uniform(0, 15 * SECOND))
             if report("working") == 409:
                 return
-        if world.chance(self._sim.faults.receiver_trouble):
-            if world.chance(0.5):
-                report("failed")
-                return
-            world.sleep(world.random.uniform(0, 2 * MINUTE))  # Perhaps long enough to be taken for silent.
+        if is_troubled() and world.chance(0.5):
+            report("failed")
+            return
         self._commit(arrival)
         report("done")
