@@ -58,7 +58,7 @@ def _idle():
     idle = {
         f"Alarms on {watched} metrics": watched * prices.ALARM_METRIC_MONTH,
         f"{secrets} secrets": secrets * prices.SECRET_MONTH,
-        f"The sweep's {len(sweep.metrics)} metrics": len(sweep.metrics) * prices.METRIC_MONTH,
+        f"Metrics that the sweep writes: {len(sweep.metrics)}": len(sweep.metrics) * prices.METRIC_MONTH,
         "Empty polls of the queue": _EMPTY_POLLS * prices.QUEUE_POLL,
         "A sweep each minute": _SWEEPS * (prices.bill([sweep]).total() + prices.READ_UNIT),  # It reads the shard count.
     }

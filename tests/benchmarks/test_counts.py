@@ -40,5 +40,4 @@ def test_calls_and_items_read_do_not_grow_with_the_number_pending():
 def test_bulk_and_idle_prices_meet_their_targets(monkeypatch):
     monkeypatch.setattr(cost, "CASES", {"Single": cases.single, "Bulk, due together": cases.bulk})
     usage, per_million, idle, _ = cost.run()
-    without_dashboard, _ = idle.targets
-    assert [target for target in (*usage.targets, *per_million.targets, without_dashboard) if not target.is_met] == []
+    assert [target for target in (*usage.targets, *per_million.targets, *idle.targets) if not target.is_met] == []

@@ -46,6 +46,7 @@ def test_status_shows_the_overdue_age_dead_letters_and_the_latest_sweeps(rig):
     assert [(s["repaired"], s["oldest_overdue_seconds"]) for s in status["sweeps"]] == [(0, 360), (1, 300)]
     assert millis(status["sweeps"][0]["window"]) == rig.now() // MINUTE_MS * MINUTE_MS
     assert (len(rig.logged("sweep")), rig.metric("Sweeps")) == (2, 2)
+    assert rig.metric("OldestOverdueSeconds") == 300 + 360
     rig.advance()
     assert rig.ok("GET", "/v1/status")["oldest_overdue_seconds"] == 0
 

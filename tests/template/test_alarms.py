@@ -133,10 +133,10 @@ def test_the_topic_is_one_that_cloudwatch_can_publish_to():
     assert "KmsMasterKeyId" not in resources("AWS::SNS::Topic")["AlarmTopic"]
 
 
-def test_an_idle_stack_emits_two_billed_metrics_and_the_dashboard_fits_the_free_size(quick_rig):
+def test_an_idle_stack_emits_one_billed_metric_and_the_dashboard_fits_the_free_size(quick_rig):
     quick_rig.stack.sweep()
     (line,) = quick_rig.metrics
-    assert {m["Name"] for m in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]} == {"Sweeps", "OldestOverdueSeconds"}
+    assert {m["Name"] for m in line["_aws"]["CloudWatchMetrics"][0]["Metrics"]} == {"Sweeps"}
     assert len(watched()) <= 13  # Each is billed by the month.
     assert len(charted()) <= 50
 

@@ -34,7 +34,8 @@ def sweep(app: App, deadline: float) -> Sweep:
         duration_ms=max(0, app.clock.now() - now),
     )
     app.telemetry.log("sweep", **present.sweep(record).model_dump(mode="json", exclude={"started_at"}))
-    app.telemetry.measure("OldestOverdueSeconds", record.oldest_overdue_ms / 1000)
+    if record.oldest_overdue_ms:  # A metric is billed for each hour in which it is written, even as zero.
+        app.telemetry.measure("OldestOverdueSeconds", record.oldest_overdue_ms / 1000)
     app.telemetry.count("Sweeps", failure is None)
     return app.sweeps.save(record)
 
