@@ -109,6 +109,11 @@ def test_a_name_cannot_reach_another_route(client, wire, name):
     assert wire.requests == []
 
 
+def test_a_new_key_stays_out_of_its_repr(client):
+    made = client.create_key("read")
+    assert made.key not in f"{made!r} {made}"
+
+
 def test_an_empty_endpoint_name_does_not_rotate_the_stacks_secret(client):
     with pytest.raises(InvalidArgument):
         client.rotate_signing_secret("")

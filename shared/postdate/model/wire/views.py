@@ -146,7 +146,7 @@ class EndpointView(View):
 
 
 class SecretView(View):
-    secret: str
+    secret: str = Field(repr=False)
 
 
 class KeyView(View):
@@ -154,7 +154,7 @@ class KeyView(View):
     name: str | None
     scope: Scope
     created_at: Instant
-    key: str | None = Field(default=None, description="Shown once, when it is made.")
+    key: str | None = Field(default=None, repr=False, description="Shown once, when it is made.")
 
 
 class _ScheduleHead(View):
