@@ -105,3 +105,8 @@ def test_any_value_is_a_duration_in_range_or_a_refusal(value):
 def test_an_ambiguous_or_negative_duration_is_refused(value):
     with pytest.raises(ValueError, match=r"duration|months"):
         parse_duration(value)
+
+
+def test_a_refusal_quotes_the_time_as_it_was_typed():
+    with pytest.raises(Invalid, match="tomorrow"):
+        read("tomorrow")

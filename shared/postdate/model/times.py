@@ -49,7 +49,7 @@ def _zones() -> dict[str, str]:
 
 
 def parse_time(value: int | float | str, zone: str | None, *, field: str) -> int:
-    text = str(value).strip().upper()
+    text = str(value).strip()
     if re.fullmatch(r"-?\d{1,20}(?:\.\d{1,20})?", text, re.ASCII):
         millis = _from_number(Decimal(text), field)
     else:
@@ -68,10 +68,10 @@ def _from_number(number: Decimal, field: str) -> int:
 
 
 def _from_stamp(text: str, zone: str | None, field: str) -> int:
-    if not _STAMP.fullmatch(text):
+    if not _STAMP.fullmatch(stamp := text.upper()):
         raise Invalid(f"{quoted(text)} is not a date with a time of day; {_FORMS}", field=field)
     try:
-        moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", ""))
+        moment = datetime.fromisoformat(stamp[:11] + stamp[11:].replace(" ", ""))
     except ValueError as error:
         raise Invalid(f"{quoted(text)} is not a real time: {error}", field=field) from None
     if moment.tzinfo is None:
