@@ -12,6 +12,7 @@ from postdate.model.text import printable
 from postdate.model.times import format_time
 
 _BODY_CHARACTERS = 300
+_NOTICES = ("dead_letter", "lease_expired", "windows_missed", "still_paused", "endpoint_disabled")
 
 
 def welcome(url: str, api_key: str, clock: LocalClock, *, strict: bool) -> str:
@@ -41,7 +42,7 @@ class Terminal:
         entry = json.loads(line)
         if entry.get("message") == "attempt":
             self._show(_attempt(entry))
-        elif entry.get("message") in ("dead_letter", "lease_expired", "windows_missed", "endpoint_disabled"):
+        elif entry.get("message") in _NOTICES:
             about = (entry.get(name) for name in ("id", "schedule", "endpoint", "count", "reason"))
             self._show(" ".join([entry["message"].replace("_", " "), *(str(part) for part in about if part)]))
         elif entry.get("level") == "ERROR" and entry.get("error") != "InterruptedError":  # That is the clock stopping.
