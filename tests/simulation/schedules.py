@@ -25,7 +25,9 @@ class Operator:
         self._first_window = None
 
     def set_up(self):
-        self._first_window = millis(self._api.insist("PUT", self._path, self._definition).body["next_runs"][0])
+        made = self._api.insist("PUT", self._path, self._definition).body
+        # A window can pass between the write and the answer, and is then not among the next runs.
+        self._first_window = min(range(millis(made["next_runs"][0]), millis(made["created_at"]), -self._every_ms))
 
     def live(self):
         world, api = self._world, self._api
