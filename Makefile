@@ -25,7 +25,7 @@ bench: .venv/dev.installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 rehearse: has-python313 .venv/dev.installed .venv-rehearsal-sam/installed .venv-rehearsal-server/installed
-	$(BIN)/pytest -v -o python_files='rehearse_*.py' tests/rehearsal $(ARGS)
+	$(BIN)/pytest -v -o python_files='rehearse_*.py' -o faulthandler_timeout=0 tests/rehearsal $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -77,7 +77,7 @@ class App:
         self.deliveries = Deliveries(table, shards, settings)
         self.schedules = Schedules(table, shards, settings.horizon_ms)
         self.publications = Publications(table, settings.retention_ms)
-        self.endpoints, self.gates, self.bursts = Endpoints(table), Gates(table), Bursts(table)
+        self.endpoints, self.gates, self.bursts = Endpoints(table), Gates(table, workers), Bursts(table)
         self.keys, self.signing, self.runs = Keys(table), Signing(table), Runs(table)
         self.sweeps, self.armings = Sweeps(table), Armings(table)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tests.benchmarks import burst, cold_start, cost, cpu, growth, lateness, memory, trace
+from tests.benchmarks import burst, cold_start, cost, cpu, growth, lateness, limits, memory, trace
 from tests.benchmarks.load import Load
 from tests.benchmarks.processes import python_with
 from tests.benchmarks.stacks import OwnStack
@@ -87,6 +87,12 @@ def run_growth(pending: Rows = 10_000):
 def run_burst(rows: Rows = 10_000):
     """Parked rows that all fall due at one instant."""
     _show(burst.run(rows))
+
+
+@app.command("limits")
+def run_limits(count: Rows = 2000):
+    """The rate that an endpoint with a rate limit gets."""
+    _show(limits.run(count))
 
 
 @app.command("cost")

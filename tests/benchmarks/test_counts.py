@@ -3,7 +3,7 @@
 import pytest
 
 from postdate.model.limits import KIB
-from tests.benchmarks import cases, cost, growth, prices
+from tests.benchmarks import cases, cost, growth, limits, prices
 from tests.benchmarks.workload import small
 
 
@@ -41,3 +41,9 @@ def test_bulk_and_idle_prices_meet_their_targets(monkeypatch):
     monkeypatch.setattr(cost, "CASES", {"Single": cases.single, "Bulk, due together": cases.bulk})
     usage, per_million, idle, _ = cost.run()
     assert [target for target in (*usage.targets, *per_million.targets, *idle.targets) if not target.is_met] == []
+
+
+def test_fifty_consumers_at_one_gate_do_not_starve_each_other():
+    virtual_ms = limits.arrivals(per_second=1000, count=800)
+    assert len(virtual_ms) == 800
+    assert virtual_ms[-1] < 10_000

@@ -1,12 +1,14 @@
 """Limits, and the races between holding a delivery and letting it go."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from threading import Event
 
 import httpx
 import pytest
 
+from postdate.adapters.workers import Workers
 from postdate.local.server import LocalServer
 from postdate.model.limits import LEASE_MS
 from tests.control.shortcuts import create_many, most_within, put_endpoint, states, steer, take_timer, writes
@@ -125,13 +127,33 @@ def test_rows_over_a_limit_wait_held_without_timers_behind_one_pacer(quick_rig):
 
 def test_two_workers_that_both_see_room_for_one_do_not_both_send(rig):
     receiver = put_endpoint(rig, "shop", rate_limit=ONE_A_MINUTE)
-    ids, other = backlog(rig, 2), rig.host.new_app(rig.host.consumer, rig.host.platform)
-    other.workers = type(other.workers)(rig.clock)  # Another process, which does not share this one's locks.
+    another_process = replace(rig.host.platform, workers=Workers())  # It does not share this one's locks.
+    ids, other = backlog(rig, 2), rig.host.new_app(rig.host.consumer, another_process)
     first, second = rig.timers()
     rig.once(writes("gate#"), before=lambda: rig.consume(second, app=other))
     rig.consume(first)
     other.close()
     assert (receiver.ids(), sorted(states(rig, ids))) == ([second.id], ["delivered", "held"])
+
+
+def test_threads_that_wait_for_a_gate_share_one_write_and_each_sees_its_own_change(rig, monkeypatch):
+    gates, changes = rig.app.gates, []
+
+    def promise(count):
+        before, after = gates.change_together("shop", lambda gate: replace(gate, promised=gate.promised + count))
+        changes.append((before.promised, after.promised))
+
+    def overtaken(name):
+        monkeypatch.setattr(rig.app.workers, "in_turn", lambda name: nullcontext())
+        promise(10)
+        return nullcontext()
+
+    monkeypatch.setattr(rig.app.workers, "in_turn", overtaken)
+    rig.calls.clear()
+    promise(1)
+    assert sorted(changes) == [(0, 1), (1, 11)]
+    assert sum(map(writes("gate#"), rig.calls)) == 1
+    assert gates.get("shop").promised == 11
 
 
 @pytest.mark.parametrize("fault", ["drop", "duplicate"])

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import count
 
 from postdate.local.cloud import Reply
-from postdate.local.template import resources
+from postdate.local.template import resources, template
 from postdate.model.timer import decode_timer
 from tests.simulation.world import MINUTE, SECOND, require
 
@@ -16,6 +16,7 @@ class UnreliableQueue:
         properties = resources("AWS::SQS::Queue")["TimerQueue"]
         self._visibility_ms = properties["VisibilityTimeout"] * SECOND
         self._max_receives = properties["RedrivePolicy"]["maxReceiveCount"]
+        self._idle_consumers = template()["Parameters"]["MaxConcurrency"]["Default"]
         self._ids = count()
         self._visible = []
         self.size = 0
@@ -58,10 +59,12 @@ class UnreliableQueue:
     def _appear(self, message):
         self._visible.append(message)
         self._world.sleep(self._world.random.uniform(0, 30))
-        self._world.random.shuffle(self._visible)
-        batch, self._visible = self._visible[:10], self._visible[10:]
-        if batch:
+        while self._visible and self._idle_consumers:
+            self._world.random.shuffle(self._visible)
+            batch, self._visible = self._visible[:10], self._visible[10:]
+            self._idle_consumers -= 1
             self._consume({str(next(self._ids)): message for message in batch})
+            self._idle_consumers += 1
 
     def _consume(self, batch):
         received_at = self._world.now

@@ -85,13 +85,17 @@ class Simulation:
     def story(self):
         for party in (self.clients, *self.operators):
             party.set_up()
-        self.world.spawn(self._sweep_each_minute)
+        self.world.spawn(self.sweep_each_minute)
         self._storm()
         self._recover()
         for operator in self.operators:
+            if self.weather.blackout_ms:
+                operator.wait_for_catch_up()
             operator.check()
             operator.delete()
-        self._wait_until(lambda: not (self.watch.unfinished or self.queue.size), 20 * MINUTE, "timers never stop")
+        # A callback has the default retries, so its fourth failure is followed by a wait of hours.
+        most_ms = max(0, self.watch.last_planned_retry - self.world.now) + 20 * MINUTE
+        self._wait_until(lambda: not (self.watch.unfinished or self.queue.size), most_ms, "timers never stop")
         self._audit()
 
     def _storm(self):
@@ -111,7 +115,7 @@ class Simulation:
         behind_limits = sum("endpoint" in story.fields for story in self.clients.stories)
         self.drain_ms = behind_limits * (RATE_PER_MS + 2 * SECOND) // RATE_COUNT
         if self.operators:
-            self.world.sleep(RECOVERY_MS + 3 * MINUTE * bool(self.weather.blackout_ms))
+            self.world.sleep(RECOVERY_MS)
         ids = {story.id for story in self.clients.stories}
         self._wait_until(lambda: not self.watch.unfinished & ids, 10 * MINUTE + 2 * RECOVERY_MS, "slow to recover")
 
@@ -139,7 +143,7 @@ class Simulation:
             require(self.world.now < deadline, f"{otherwise}: {sorted(self.watch.unfinished)} are unfinished")
             self.world.sleep(5 * SECOND)
 
-    def _sweep_each_minute(self):
+    def sweep_each_minute(self):
         world = self.world
         while self._is_sweeping:
             sweeps = 0 if world.chance(self.faults.sweep_missing) else 1 + world.chance(self.faults.sweep_doubled)

@@ -1,5 +1,6 @@
 """Operators who pause, backfill, trigger and redeploy schedules, and what must hold for them."""
 
+import math
 from collections import Counter
 
 from tests.simulation.receivers import BATCHES_PER_RUN, ROWS_PER_BATCH
@@ -46,14 +47,23 @@ class Operator:
                 case "trigger":
                     self._triggered.add(api.insist("POST", f"{self._path}/trigger").body["id"])
                 case "retry":
-                    for run in api.listed(f"{self._path}/runs?"):
+                    for run in self._runs():
                         if run["status"] == "failed":
                             api.insist("POST", f"{self._path}/runs/{run['id']}/retry")
+
+    def wait_for_catch_up(self):
+        """Hours of windows go one at a time. It waits only while their number falls from minute to minute."""
+        before = math.inf
+        while 0 < (left := sum(run["status"] == "waiting" for run in self._runs())) < before:
+            before = left
+            self._world.sleep(MINUTE)
+        if before < math.inf:
+            self._world.sleep(MINUTE)  # For the last of them to end.
 
     def check(self):
         """Once it has had its time to recover."""
         asked_at = self._world.now
-        runs = self._api.listed(f"{self._path}/runs?")
+        runs = self._runs()
         triggered = {run["id"] for run in runs if run["origin"] == "trigger"}
         require(triggered == self._triggered, f"{self.name} has triggered runs {triggered}, not {self._triggered}")
         records = Counter()
@@ -72,6 +82,9 @@ class Operator:
 
     def delete(self):
         self._api.insist("DELETE", self._path)
+
+    def _runs(self):
+        return self._api.listed(f"{self._path}/runs?")
 
     def _check_run(self, run, now):
         is_recent = millis(run["window"]) > now - MINUTE

@@ -17,6 +17,7 @@ class Watch:
         self.writes = Counter()
         self.unfinished = set()
         """Leaves out those that are months ahead."""
+        self.last_planned_retry = 0
 
     def note(self, changes):
         for (pk, _), item in changes:
@@ -30,6 +31,8 @@ class Watch:
                 history.append((self._world.now, state))
             if state in PENDING and value_of(item, "next_at") < START + FAR_AHEAD / 2:
                 self.unfinished.add(name)
+                if value_of(item, "tries"):
+                    self.last_planned_retry = max(self.last_planned_retry, value_of(item, "next_at"))
             else:
                 self.unfinished.discard(name)
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import heapq
-from contextlib import nullcontext
+from collections import defaultdict
+from contextlib import contextmanager
 from contextvars import Context, copy_context
 from itertools import count
 from random import Random
@@ -105,7 +106,7 @@ class SkewedClock(Clock):
 
 class InterleavedWorkers(Workers):
     def __init__(self, world):
-        self._world = world
+        self._world, self._lines = world, defaultdict(list)
 
     def each(self, work, items):
         if len(items) < 2:
@@ -128,5 +129,15 @@ class InterleavedWorkers(Workers):
                 raise error
         return [outcomes[place][0] for place in range(len(items))]
 
+    @contextmanager
     def in_turn(self, name):
-        return nullcontext()  # The lock only saves calls, so everything has to hold without it.
+        line = self._lines[name]
+        line.append(getcurrent())
+        if len(line) > 1:
+            self._world.suspend()
+        try:
+            yield
+        finally:
+            line.pop(0)
+            if line:
+                self._world.wake(line[0])

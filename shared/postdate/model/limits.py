@@ -57,6 +57,7 @@ MAX_TOPIC_ENDPOINTS = 100
 # Endpoints.
 DEFAULT_BACK_OFF_MS = 30 * SECOND_MS  # After a 429 with no Retry-After.
 MAX_SLOTS = 500  # Attempts in flight to a limited endpoint. Keeps its counters small.
+MAX_GATE_TRIES = 100  # Every consumer may be a rival, and one that gives up waits 90 seconds for its timer.
 REACH_MS = SECOND_MS  # How long a request may take to reach the receiver without bending a rate limit.
 SLOT_FRESH_MS = REACH_MS // 2  # A worker that takes longer from its slot to its request starts over.
 ENDPOINT_FRESH_MS = 1500  # So does one whose copy of the endpoint is older, which makes a change hold within 2 s.

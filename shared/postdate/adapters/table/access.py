@@ -57,9 +57,9 @@ class Table:
         self._name, self._aws = name, aws
         self.clock, self.chance = clock, chance
 
-    def tries(self) -> Iterator[None]:
+    def tries(self, most: int = MAX_WRITE_TRIES) -> Iterator[None]:
         """For a loop that may lose a race. It backs off a little, and raises when it has lost too often."""
-        for lost in range(MAX_WRITE_TRIES):
+        for lost in range(most):
             if lost > 1:
                 self.clock.pause(self.chance.fraction() * min(0.005 * lost * lost, 0.2))
             yield

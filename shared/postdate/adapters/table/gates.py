@@ -1,19 +1,63 @@
 """Each endpoint's counters, in a small item and a partition of their own."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from postdate.adapters.table.access import Table
 from postdate.adapters.table.store import Attributes, Store, expiry
+from postdate.adapters.workers import Workers
 from postdate.model.gate import Gate
-from postdate.model.limits import GATE_KEPT_MS
+from postdate.model.limits import GATE_KEPT_MS, MAX_GATE_TRIES
 
 
 def _key(name: str) -> Attributes:
     return {"pk": f"gate#{name}", "sk": "-"}
 
 
+@dataclass(eq=False)
+class _Wish:
+    rule: Callable[[Gate], Gate]
+    granted: tuple[Gate, Gate] | None = None
+
+
 class Gates(Store[Gate]):
     record_type = Gate
+    most_tries = MAX_GATE_TRIES
+
+    def __init__(self, table: Table, workers: Workers) -> None:
+        super().__init__(table)
+        self._workers = workers
+        self._wishes: dict[str, list[_Wish]] = {}
 
     def get(self, name: str) -> Gate:
         return self._get(_key(name)) or Gate(name=name)
+
+    def change_together(self, name: str, rule: Callable[[Gate], Gate]) -> tuple[Gate, Gate]:
+        """One write applies the rules of all threads that are waiting, as only one write can win at a time.
+
+        Each thread gets the gate before and after its own rule, as if they had written one by one.
+        """
+        mine, waiting = _Wish(rule), self._wishes.setdefault(name, [])
+        steps: dict[_Wish, tuple[Gate, Gate]] = {}
+
+        def apply_all(gate: Gate) -> Gate:
+            for wish in waiting.copy():
+                if not wish.granted:
+                    before, gate = gate, wish.rule(gate)
+                    steps[wish] = before, gate
+            return gate
+
+        waiting.append(mine)
+        with self._workers.in_turn(f"gate {name}"):
+            try:
+                if mine.granted:
+                    return mine.granted
+                self.change(lambda: self.get(name), apply_all)
+                for wish, step in steps.items():
+                    wish.granted = step
+                return steps[mine]
+            finally:
+                waiting.remove(mine)
 
     def _attributes(self, record: Gate) -> Attributes:
         return {**_key(record.name), **expiry(self.table.clock.now() + GATE_KEPT_MS)}

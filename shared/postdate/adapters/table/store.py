@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from postdate.adapters.table.access import FORMAT_VERSION, Item, Outdated, Table, Value, Write, to_item, value_of
 from postdate.model.errors import Unavailable
+from postdate.model.limits import MAX_WRITE_TRIES
 from postdate.model.record import Record
 from postdate.model.timer import Timer
 
@@ -45,6 +46,7 @@ class Store(Generic[RecordT]):
     record_type: ClassVar[type]
     left_out: ClassVar[dict[str, Any]] = {}
     """Fields that `_attributes` stores and `_fields` reads, in the form of pydantic's `exclude`."""
+    most_tries: ClassVar[int] = MAX_WRITE_TRIES
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -65,7 +67,7 @@ class Store(Generic[RecordT]):
 
     def change(self, read: Callable[[], RecordT], rule: Callable[[RecordT], RecordT]) -> tuple[RecordT, RecordT]:
         """Applies the rule to the latest version. Gives the record before and after."""
-        tries = self.table.tries()
+        tries = self.table.tries(self.most_tries)
         while True:
             next(tries)
             before = read()

@@ -10,8 +10,7 @@ from postdate.model.timer import Timer
 
 
 def change_gate(app: App, name: str, rule: Callable[[Gate], Gate]) -> Gate:
-    with app.workers.in_turn(f"gate {name}"):
-        before, after = app.gates.change(lambda: app.gates.get(name), rule)
+    before, after = app.gates.change_together(name, rule)
     if after.pacer_at is not None and after.pacer_at != before.pacer_at:
         app.timers.arm([Timer("pace", name, after.pacer_at, precise=True)])
     return after
