@@ -120,7 +120,7 @@ class Simulation:
         self._wait_until(lambda: not self.watch.unfinished & ids, 10 * MINUTE + 2 * RECOVERY_MS, "slow to recover")
 
     def _audit(self):
-        self.world.sleep(self.weather.faults.index_lag_ms)
+        self.world.sleep(max(self.weather.faults.index_lag_ms, CALM.index_lag_ms))
         status = self.api.insist("GET", "/v1/status").body
         require(status["oldest_overdue_seconds"] == 0, "something is overdue when all is finished")
         lists = (self.api.listed(f"/v1/deliveries?state={s}") for s in ("pending", "delivered", "dead", "cancelled"))
