@@ -136,6 +136,17 @@ def test_two_workers_that_both_see_room_for_one_do_not_both_send(rig):
     assert (receiver.ids(), sorted(states(rig, ids))) == ([second.id], ["delivered", "held"])
 
 
+def test_a_worker_that_stalls_after_taking_its_slot_starts_over_and_spends_no_attempt(quick_rig):
+    rig = quick_rig
+    receiver = put_endpoint(rig, "shop", rate_limit=ONE_A_MINUTE)
+    (delivery,) = backlog(rig, 1)
+    rig.once(writes("gate#"), after=lambda: rig.skip(1))
+    rig.consume(*rig.timers())
+    assert receiver.requests == []
+    rig.advance(5)
+    assert (receiver.ids(), len(rig.read(delivery)["attempts"])) == ([delivery], 1)
+
+
 def test_threads_that_wait_for_a_gate_share_one_write_and_each_sees_its_own_change(rig, monkeypatch):
     gates, changes = rig.app.gates, []
 
