@@ -35,7 +35,7 @@ def test_credentials_are_sent_whole_and_read_back_masked(rig):
     basic = base64.b64encode(b"user:pass-in-url").decode()
     assert (request.headers["authorization"], request.headers["x-api-key"]) == (f"Basic {basic}", "Key token-in-header")
     shown = rig.read(delivery)
-    assert shown["url"] == f"http://user:***@127.0.0.1:{receiver.port}/secret-path?key=***"
+    assert shown["url"] == f"http://***@127.0.0.1:{receiver.port}/secret-path?key=***"
     assert shown["headers"] == {"X-Api-Key": "***", "Cookie": "***"}
     assert shown["attempts"][0]["response"] == '["/secret-path?key=***", "Basic ***", "***", "***"] *** ***'
     everything = json.dumps([shown, rig.listed(state="dead")])
@@ -84,6 +84,7 @@ LONG_TOKEN = "".join(f"{number:04x}" for number in range(1000))
         ("Bearer ab/cd+ef=", r"ab/cd\u002Bef\u003d, ab%2fcd%2bef%3d, ab&#x2F;cd&#43;ef&equals;.", "***, ***, ***."),
         ("Bearer ab/cd+ef=", "%20" * 169 + "ab%2fcd%2bef%3d and more", "%20" * 169 + "***"),
         ("Basic " + base64.b64encode(b"sk_live_abc:").decode(), "no such key sk_live_abc", "no such key ***"),
+        ("Basic " + base64.b64encode(b"sk_live_abc:X").decode(), "no such key sk_live_abc", "no such key ***"),
     ],
     ids=[
         "across-the-cut",
@@ -94,6 +95,7 @@ LONG_TOKEN = "".join(f"{number:04x}" for number in range(1000))
         "other-libraries-escapes",
         "escaped-across-the-cut",
         "key-as-user",
+        "key-as-user-with-a-dummy-password",
     ],
 )
 def test_an_echoed_credential_is_scrubbed(quick_rig, value, response, excerpt):
@@ -102,6 +104,14 @@ def test_an_echoed_credential_is_scrubbed(quick_rig, value, response, excerpt):
     )
     quick_rig.advance()
     assert quick_rig.read(delivery)["attempts"][0]["response"] == excerpt
+
+
+def test_a_key_given_as_the_urls_user_reads_back_masked(quick_rig):
+    place = quick_rig.receiver(Say(401, b"no such key sk_live_abc")).url.removeprefix("http://")
+    delivery = quick_rig.create(url=f"http://sk_live_abc:X@{place}")
+    quick_rig.advance()
+    shown = quick_rig.read(delivery)
+    assert (shown["url"], shown["attempts"][0]["response"]) == (f"http://***@{place}", "no such key ***")
 
 
 def test_a_query_that_is_one_padded_token_reads_back_masked(quick_rig):

@@ -9,6 +9,7 @@ from urllib.parse import unquote, unquote_plus
 
 MASK = "***"
 _SHORTEST_CREDENTIAL = 4  # Scrubbing "1" or "on" would only garble the excerpt.
+_SHORTEST_PIECE = 8  # Of a longer value. Shorter ones are words, such as "Bearer" or "admin".
 _PLAIN_HEADERS = ("content-type", "accept", "user-agent")
 _URL_PARTS = re.compile(r"(?P<scheme>[^/]*//)(?:(?P<user>[^/?#]*)@)?(?P<place>[^?#]*)(?:\?(?P<query>[^#]*))?")
 # One character as JSON, a URL or a page may escape it, and how to read it. Libraries differ in which they escape.
@@ -35,10 +36,7 @@ def _query(parts: re.Match[str]) -> Iterator[tuple[str, str]]:
 
 def mask_url(url: str) -> str:
     parts = _parts(url)
-    user = ""
-    if parts["user"]:
-        name, colon, password = parts["user"].partition(":")
-        user = f"{name}{colon}{MASK}@" if password else f"{MASK}@"  # Alone, the name is the token.
+    user = f"{MASK}@" if parts["user"] else ""  # Many APIs take their key as the name, with a dummy password.
     query = "&".join(label + MASK for label, _ in _query(parts))
     return f"{parts['scheme']}{user}{parts['place']}{'?' if query else ''}{query}"
 
@@ -66,26 +64,31 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
     for name, value in headers.items():
         if name.lower() not in _PLAIN_HEADERS:
             found.add(value)
-            found.update(piece for piece in re.split(r'[\s;,="]+', value) if len(piece) >= 8)
-            found.update((value.rpartition(" ")[2], _basic_secret(value)))
+            found.update(piece for piece in re.split(r'[\s;,="]+', value) if len(piece) >= _SHORTEST_PIECE)
+            found.update((value.rpartition(" ")[2], *_basic_secrets(value)))
     parts = _parts(url)
     for _, value in _query(parts):
         found.update((value, unquote(value), unquote_plus(value)))
     found = {text for text in found if len(text) >= _SHORTEST_CREDENTIAL}
     if parts["user"]:
         name, _, password = parts["user"].partition(":")
-        basic = base64.b64encode(f"{unquote(name)}:{unquote(password)}".encode()).decode()
-        found.update((password or name, unquote(password or name), basic))
+        found.add(base64.b64encode(f"{unquote(name)}:{unquote(password)}".encode()).decode())
+        found.update(form for secret in _login_secrets(name, password) for form in (secret, unquote(secret)))
     return found - {""}
 
 
-def _basic_secret(value: str) -> str:
+def _login_secrets(name: str, password: str) -> list[str]:
+    """A name may be the key if it is long, or stands alone."""
+    return [name, password] if len(name) >= _SHORTEST_PIECE or not password else [password]
+
+
+def _basic_secrets(value: str) -> list[str]:
     scheme, _, encoded = value.partition(" ")
     try:
         name, _, password = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
-        return ""
-    return (password or name) if scheme.lower() == "basic" else ""
+        return []
+    return _login_secrets(name, password) if scheme.lower() == "basic" else []
 
 
 def scrubbed_start(text: str, length: int, credentials: Collection[str]) -> str:
