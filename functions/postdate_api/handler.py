@@ -61,7 +61,8 @@ def _no_route(resolver: APIGatewayHttpResolver, _: Exception) -> Response[str]:
     if methods and method not in methods:
         allowed = ", ".join(methods)
         return _response(refuse(WrongMethod(f"{quoted(method)} is not allowed here; use {allowed}."), Allow=allowed))
-    return _response(refuse(NotFound(f"There is nothing at {quoted(path)}; /openapi.json lists the routes.")))
+    advice = "leave /v1 off the base URL" if path.startswith("/v1/v1/") else "/openapi.json lists the routes"
+    return _response(refuse(NotFound(f"There is nothing at {quoted(path)}; {advice}.")))
 
 
 def _response(reply: Reply) -> Response[str]:

@@ -126,6 +126,8 @@ def test_an_invalid_field_is_named_with_its_fix(rig, fields, field, hint):
         (b"", 422, "url: is required"),
         (b'{"url":"https://a.test","body":"%b"}' % (b"x" * (256 * 1024 + 1)), 413, "body: is 262145 bytes"),
         (b'{"url":"https://a.test","headers":{"a":"%b"}}' % (b"x" * 16 * 1024), 413, "headers: "),
+        (json.dumps({"headers": {f"h{n}": "" for n in range(201)}, "url": URL}).encode(), 413, "more than 200"),
+        (json.dumps({"url": URL + "?" + '"' * 4096}).encode(), 422, "url: is longer than"),
         (b" " * (MAX_REQUEST_BYTES + 1), 413, "request body"),
     ],
     ids=lambda value: repr(value)[:24],
@@ -162,6 +164,10 @@ def test_the_largest_request_fits_a_lambda_event():
 def test_a_bad_path_or_query_is_a_problem(rig, method, path, status, field):
     problem = refusal(rig, method, path)
     assert (problem["status"], problem["field"]) == (status, field)
+
+
+def test_a_base_url_that_ends_in_v1_is_named_as_the_cause(rig):
+    assert "leave /v1 off the base URL" in refusal(rig, "GET", "/v1/v1/status")["detail"]
 
 
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong", ROOT_KEY, f"Basic {ROOT_KEY}", b"Bearer \xff"])

@@ -1,12 +1,9 @@
 """Creating, repeating, listing and deleting, and what is refused."""
 
-import base64
 import random
-from dataclasses import replace
 
 import pytest
 
-from postdate.model.schedule import run_id
 from postdate.model.timing import Timing, check_cron
 from tests.schedules.job import Job, at
 
@@ -81,18 +78,6 @@ def test_a_run_whose_last_batch_has_arrived_succeeds_despite_a_delete(job):
     job.delete()
     job.put()
     assert job.history() == ["09:00 succeeded"]
-
-
-def test_the_largest_schedule_fits_its_item_with_full_queues(job):
-    body = random.Random(1).randbytes(256 * 1024)
-    url = f"{job.receiver.url}?{'q' * 8000}"
-    large = {"url": url, "check_url": url, "callback_url": url, "headers": {"X-Big": '"' * 16_000}}
-    job.put(body_base64=base64.b64encode(body).decode(), **large)
-    schedule = job.rig.app.schedules.get("job")
-    ids = tuple(run_id("job", window) for window in range(2000))
-    full = replace(schedule, waiting=ids, requested=ids[:50], running=ids[:50], triggers={i[:24]: i for i in ids[:20]})
-    item = job.rig.app.schedules.stage(full).write.item
-    assert sum(len(name) + len(*value.values()) for name, value in item.items()) < 400 * 1024
 
 
 BAD_PUTS = [

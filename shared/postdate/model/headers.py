@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from postdate.model.errors import TooLarge, quoted
-from postdate.model.limits import MAX_HEADERS_BYTES
+from postdate.model.limits import MAX_HEADERS, MAX_HEADERS_BYTES
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -18,6 +18,8 @@ def check_headers(given: dict[str, str]) -> dict[str, str]:
     """The headers, trimmed. Raises ValueError naming the header, never its value."""
     if sum(len(name) + len(value) for name, value in given.items()) > MAX_HEADERS_BYTES:
         raise TooLarge(f"are over {MAX_HEADERS_BYTES} bytes; move the data into the payload", field="headers")
+    if len(given) > MAX_HEADERS:
+        raise TooLarge(f"are more than {MAX_HEADERS}; move the data into the payload", field="headers")
     checked: dict[str, tuple[str, str]] = {}
     for raw_name, raw_value in given.items():
         name, value = raw_name.strip(" \t"), raw_value.strip(" \t")

@@ -9,6 +9,7 @@ KIB = 1024
 # Requests. A delivery, with its ledger, has to fit DynamoDB's 400 KB item.
 MAX_BODY_BYTES = 256 * KIB
 MAX_HEADERS_BYTES = 16 * KIB
+MAX_HEADERS = 200
 MAX_URL_BYTES = 8 * KIB
 MAX_LEDGER_BYTES = 48 * KIB
 MAX_EXCERPT_BYTES = 512

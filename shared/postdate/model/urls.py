@@ -21,7 +21,7 @@ def parse(text: str) -> httpx.URL:
 def check_url(text: str) -> str:
     """The URL, trimmed. Raises ValueError with the fix, and never repeats what may be a credential."""
     text = text.strip()
-    if len(text.encode()) > MAX_URL_BYTES:
+    if len(text.encode()) + text.count('"') + text.count("\\") > MAX_URL_BYTES:  # As it is stored, in JSON.
         raise ValueError(f"is longer than {MAX_URL_BYTES} bytes; move the data into the payload")
     try:
         url = parse(text)
