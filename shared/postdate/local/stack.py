@@ -13,15 +13,13 @@ from postdate.local.changes import follow_table
 from postdate.local.clock import LocalClock, LocalWorkers
 from postdate.local.cloud import Emulator
 from postdate.local.host import Host, Options
+from postdate.local.turns import Turns
 from postdate.model.errors import Unavailable
 from postdate.model.limits import MINUTE_MS
 from postdate.model.times import format_time
 
 # A trickle of slow receivers takes one invocation each, and must not hold up the rest.
 _MAX_INVOCATIONS = 256
-# An attempt's deadline runs while it waits for the processor, so only this many batches start at once.
-_MAX_STARTING = 2
-_STARTING_SECONDS = 0.05
 _MAX_RECOVERY_SWEEPS = 1000
 
 
@@ -34,7 +32,7 @@ class Stack:
         follow_table(host.cloud, host.table_name, self._agenda.note)
         self._invocations = ThreadPoolExecutor(_MAX_INVOCATIONS, thread_name_prefix="invocation")
         self._free = Semaphore(_MAX_INVOCATIONS)
-        self._starting = Semaphore(_MAX_STARTING)
+        self._turns = Turns()
         self._advancing = Lock()
         self._closing = Event()
         self._poller: Thread | None = None
@@ -135,18 +133,17 @@ class Stack:
     def _hand_out_timers(self) -> None:
         while self._is_ready() and not self._closing.is_set():
             self._free.acquire()
-            has_turn = self._starting.acquire(timeout=_STARTING_SECONDS)
+            turn = self._turns.take()
             self.clock.add_busy(1)  # Before the receive, so that the clock cannot jump past a message in hand.
             records = self.host.queue.receive(self.host.consumer.trigger["BatchSize"])
-            self._invocations.submit(self._consume, records, has_turn)
+            self._invocations.submit(self._consume, records, turn)
 
-    def _consume(self, records: list[dict[str, Any]], has_turn: bool) -> None:
+    def _consume(self, records: list[dict[str, Any]], turn: object) -> None:
         try:
             if records:
                 self._guarded(lambda: self.host.consume(records))
         finally:
-            if has_turn:
-                self._starting.release()
+            self._turns.give_back(turn)
             self._free.release()
             self.clock.add_busy(-1)
 
