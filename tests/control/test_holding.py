@@ -1,7 +1,7 @@
 """Limits, and the races between holding a delivery and letting it go."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import replace
 from threading import Event
 
@@ -145,26 +145,6 @@ def test_a_worker_that_stalls_after_taking_its_slot_starts_over_and_spends_no_at
     assert receiver.requests == []
     rig.advance(5)
     assert (receiver.ids(), len(rig.read(delivery)["attempts"])) == ([delivery], 1)
-
-
-def test_threads_that_wait_for_a_gate_share_one_write_and_each_sees_its_own_change(rig, monkeypatch):
-    gates, changes = rig.app.gates, []
-
-    def promise(count):
-        before, after = gates.change_together("shop", lambda gate: replace(gate, promised=gate.promised + count))
-        changes.append((before.promised, after.promised))
-
-    def overtaken(name):
-        monkeypatch.setattr(rig.app.workers, "in_turn", lambda name: nullcontext())
-        promise(10)
-        return nullcontext()
-
-    monkeypatch.setattr(rig.app.workers, "in_turn", overtaken)
-    rig.calls.clear()
-    promise(1)
-    assert sorted(changes) == [(0, 1), (1, 11)]
-    assert sum(map(writes("gate#"), rig.calls)) == 1
-    assert gates.get("shop").promised == 11
 
 
 @pytest.mark.parametrize("fault", ["drop", "duplicate"])

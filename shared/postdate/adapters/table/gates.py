@@ -38,13 +38,18 @@ class Gates(Store[Gate]):
         Each thread gets the gate before and after its own rule, as if they had written one by one.
         """
         mine, waiting = _Wish(rule), self._wishes.setdefault(name, [])
+        batch: list[_Wish] = []
         steps: dict[_Wish, tuple[Gate, Gate]] = {}
 
+        def read() -> Gate:
+            # Before the read: a rule that changes nothing has no write to find out that its gate was old.
+            batch[:] = [wish for wish in waiting.copy() if not wish.granted]
+            return self.get(name)
+
         def apply_all(gate: Gate) -> Gate:
-            for wish in waiting.copy():
-                if not wish.granted:
-                    before, gate = gate, wish.rule(gate)
-                    steps[wish] = before, gate
+            for wish in batch:
+                before, gate = gate, wish.rule(gate)
+                steps[wish] = before, gate
             return gate
 
         waiting.append(mine)
@@ -52,7 +57,7 @@ class Gates(Store[Gate]):
             try:
                 if mine.granted:
                     return mine.granted
-                self.change(lambda: self.get(name), apply_all)
+                self.change(read, apply_all)
                 for wish, step in steps.items():
                     wish.granted = step
                 return steps[mine]
