@@ -24,7 +24,7 @@ def largest(receiver):
         "headers": headers,
         "body_base64": base64.b64encode(random.Random(1).randbytes(limits.MAX_BODY_BYTES)).decode(),
         "tag": NAME,
-        "retry": {"delays": [1] * 19, "on_status": list(range(300, 600))},
+        "retry": {"delays": [1] * 19 + ["3650d"] * 30, "max_attempts": 20, "on_status": list(range(300, 600))},
     }
 
 
@@ -53,7 +53,7 @@ def test_a_delivery_with_a_full_ledger(quick_rig, monkeypatch):
 
 def test_a_schedule_with_full_queues(quick_rig):
     rig = quick_rig
-    rig.ok("PUT", f"/v1/schedules/{NAME}", {"every": "1h", **largest(rig.receiver())})
+    rig.ok("PUT", f"/v1/schedules/{NAME}", {"cron": ",".join("0" * 246) + " * * * *", **largest(rig.receiver())})
     ids = tuple(run_id(NAME, window) for window in range(limits.MAX_WAITING_RUNS))
     few = ids[: limits.MAX_RUNNING_RUNS]
     triggers = {run[:24]: run for run in ids[:20]}

@@ -107,11 +107,11 @@ def test_an_echoed_credential_is_scrubbed(quick_rig, value, response, excerpt):
 
 
 def test_a_key_given_as_the_urls_user_reads_back_masked(quick_rig):
-    place = quick_rig.receiver(Say(401, b"no such key sk_live_abc")).url.removeprefix("http://")
+    place = quick_rig.receiver(Say(401, b"X-Ray: no such key sk_live_abc")).url.removeprefix("http://")
     delivery = quick_rig.create(url=f"http://sk_live_abc:X@{place}")
     quick_rig.advance()
     shown = quick_rig.read(delivery)
-    assert (shown["url"], shown["attempts"][0]["response"]) == (f"http://***@{place}", "no such key ***")
+    assert (shown["url"], shown["attempts"][0]["response"]) == (f"http://***@{place}", "X-Ray: no such key ***")
 
 
 def test_a_query_that_is_one_padded_token_reads_back_masked(quick_rig):

@@ -78,8 +78,10 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
 
 
 def _login_secrets(name: str, password: str) -> list[str]:
-    """A name may be the key if it is long, or stands alone."""
-    return [name, password] if len(name) >= _SHORTEST_PIECE or not password else [password]
+    """A name may be the key if it is long, or stands alone. A very short password beside it is a dummy."""
+    if password and len(name) < _SHORTEST_PIECE:
+        return [password]
+    return [name, password] if len(password) >= _SHORTEST_CREDENTIAL else [name]
 
 
 def _basic_secrets(value: str) -> list[str]:

@@ -84,6 +84,7 @@ class _Content(Input):
     callback_on: list[Annotated[CallbackEvent, LOWER]] | None = None
 
     def message(self) -> Message:
+        _refuse_masked(self.headers, callback_url=self.callback_url)
         if self.callback_on and not self.callback_url:
             raise Invalid("needs a `callback_url` to call", field="callback_on")
         kind, body = self._body()
@@ -125,6 +126,7 @@ class _Addressed(_Content):
 
     def message(self) -> Message:
         self.exactly_one("url", "endpoint")
+        _refuse_masked({}, url=self.url, check_url=self.check_url)
         _check_one_authorization(self.url, self.headers)
         return replace(super().message(), url=self.url, endpoint=self.endpoint, check_url=self.check_url)
 
@@ -172,7 +174,6 @@ class PutSchedule(_Addressed):
 
     def schedule(self, name: str, now: int) -> Schedule:
         self.exactly_one("cron", "every")
-        _refuse_masked(self.headers, url=self.url, check_url=self.check_url, callback_url=self.callback_url)
         anchor = now - now % SECOND_MS if self.every else 0  # Whole seconds, so that a window can be typed.
         return Schedule(
             name=name,
