@@ -3,6 +3,7 @@
 The emulator and the receiver run in another process. Counting their CPU on both sides would shrink the ratio.
 """
 
+from operator import truediv
 from statistics import median
 
 from tests.benchmarks.report import Report, Target
@@ -15,18 +16,19 @@ def run(python, count=100, rounds=11):
         delivery = small(stack.receiver)
         job = {"event": post_event("/v1/deliveries", delivery), "delivery": delivery, "count": count, "rounds": rounds}
         result = stack.run("warm_loops", job, stack.host.api, stack.host.consumer)
-        assert len(stack.receiver.requests) == 3 * count * rounds + 2
-    names = ["Postdate, one timer an invocation", "Postdate, ten timers an invocation", "Bare boto3 and httpx"]
+        assert len(stack.receiver.requests) == 4 * count * rounds + 2
     calls = len(result["calls"]) + 1  # And the webhook.
+    one, bare, ten, bare_in_threads = zip(*result["rounds"], strict=True)
     rows = []
-    for place, name in enumerate(names):
-        millis = median(turn[place] for turn in result["rounds"]) * 1000
-        rows.append([name, millis, millis / calls, median(turn[place] / turn[-1] for turn in result["rounds"])])
+    for name, ours, alike in (("One", one, bare), ("Ten", ten, bare_in_threads)):
+        millis = median(ours) * 1000
+        ratios = [median(map(truediv, ours, other)) for other in (bare, alike)]
+        rows.append([name, millis, millis / calls, median(alike) * 1000, *ratios])
     return [
         Report(
             f"CPU to create and deliver, median of {rounds} rounds of {count} (emulator-measured)",
-            ["Loop", "CPU ms a delivery", "CPU ms a call", "Ratio"],
+            ["Timers an invocation", "CPU ms", "A call", "Bare, as many threads", "Ratio", "Ratio, as many threads"],
             rows,
-            [Target(f"the ratio for {row[0]}", row[-1], 1.5) for row in rows[:-1]],
+            [Target(f"the ratio for {row[0].lower()} at a time", row[-2], 1.5) for row in rows],
         )
     ]

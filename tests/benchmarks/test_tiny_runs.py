@@ -57,7 +57,9 @@ def test_the_burst():
 
 
 def test_cpu():
-    assert list(column(cpu.run(sys.executable, count=2, rounds=1), "Ratio").values())[-1] == 1
+    reports = cpu.run(sys.executable, count=2, rounds=1)
+    ratios, alike = column(reports, "Ratio"), column(reports, "Ratio, as many threads")
+    assert (list(ratios), ratios["One"]) == (["One", "Ten"], alike["One"])
 
 
 def test_cold_start(monkeypatch):

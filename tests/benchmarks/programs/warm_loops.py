@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -22,6 +23,7 @@ class Loops:
         self._event, self._delivery, self._app = event, delivery, current_app()
         self._clients = {name: boto3.client(name, config=CONFIG) for name in ("dynamodb", "sqs")}
         self._http = httpx.Client(trust_env=False)
+        self._threads = ThreadPoolExecutor(10)
         self._queue = {"QueueUrl": self._app.settings.queue_url}
         self._seconds, self._copies = 0, 0
         self.ours(1, 1)  # Fills the caches.
@@ -38,18 +40,24 @@ class Loops:
         assert not any(answer["batchItemFailures"] for answer in answers)
         return self._seconds / count
 
-    def bare(self, count):
+    def bare(self, count, batch_size):
         """Every parameter is built beforehand, and nothing is checked, signed or logged."""
         self._seconds, deliveries = 0, [self._copy_of_calls() for _ in range(count)]
         url, body = self._delivery["url"], json.dumps(self._delivery["payload"]).encode()
+
+        def deliver(calls):
+            _, _, (claim, claimed), (finish, finished) = calls
+            claim(**claimed)
+            self._http.post(url, content=body).raise_for_status()
+            finish(**finished)
+
+        each = map if batch_size == 1 else self._threads.map
         with self._timed():
             for (store, stored), (arm, timer), _, _ in deliveries:
                 store(**stored)
                 arm(**timer)
-            for _, _, (claim, claimed), (finish, finished) in deliveries:
-                claim(**claimed)
-                self._http.post(url, content=body).raise_for_status()
-                finish(**finished)
+            for start in range(0, count, batch_size):
+                list(each(deliver, deliveries[start : start + batch_size]))
         self._clients["sqs"].purge_queue(**self._queue)
         return self._seconds / count
 
@@ -95,5 +103,7 @@ class Loops:
 if __name__ == "__main__":
     job = json.load(sys.stdin)
     loops, count = Loops(job["event"], job["delivery"]), job["count"]
-    rounds = [[loops.ours(count, 1), loops.ours(count, 10), loops.bare(count)] for _ in range(job["rounds"])]
+    rounds = [
+        [loop(count, size) for size in (1, 10) for loop in (loops.ours, loops.bare)] for _ in range(job["rounds"])
+    ]
     print(json.dumps({"rounds": rounds, "calls": [operation for _, operation, _ in loops.calls]}))
