@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from postdate.model.errors import TooLarge, quoted
 from postdate.model.limits import MAX_HEADERS, MAX_HEADERS_BYTES
+from postdate.model.masking import MASK
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -30,6 +31,8 @@ def check_headers(given: dict[str, str]) -> dict[str, str]:
             raise ValueError(f"{quoted(name)} is set by Postdate; leave it out")
         if not _VALUE.fullmatch(value):
             raise ValueError(f"{quoted(name)} has a line break or a character outside ASCII; percent-encode it")
+        if value == MASK:
+            raise ValueError(f"{quoted(name)} is masked, as it reads back; send its real value")
         if name.lower() in checked:
             raise ValueError(f"{quoted(name)} is given twice; keep one")
         checked[name.lower()] = (name, value)

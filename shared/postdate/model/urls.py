@@ -8,6 +8,7 @@ import httpx
 from postdate.model.address import AddressPolicy, literal_address
 from postdate.model.errors import Invalid
 from postdate.model.limits import MAX_URL_BYTES
+from postdate.model.masking import is_masked_url
 
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*(?!(?:\d+|0x[0-9a-f]*)\.?$)[a-z0-9_-]{1,63}\.?")
 
@@ -35,6 +36,8 @@ def check_url(text: str) -> str:
         raise ValueError("has a host that is neither a DNS name nor an IP address; check its dots and spaces")
     if url.port is not None and not 0 < url.port < 65536:
         raise ValueError("has a port outside 1 to 65535")
+    if is_masked_url(text):
+        raise ValueError("has a masked part, as it reads back; send the real URL")
     return text
 
 

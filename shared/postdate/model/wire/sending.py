@@ -9,10 +9,10 @@ from pydantic import AfterValidator, Field
 
 from postdate.model import jsontext, limits
 from postdate.model.endpoint import EndpointSettings, RateLimit
-from postdate.model.errors import Invalid, TooLarge, quoted
+from postdate.model.errors import Invalid, TooLarge
 from postdate.model.intake import Debounce, Order
 from postdate.model.limits import DAY_MS, MAX_AHEAD_MS, SECOND_MS
-from postdate.model.masking import MASK, has_user, is_masked_url
+from postdate.model.masking import has_user
 from postdate.model.message import BodyKind, CallbackEvent, Message, Method
 from postdate.model.names import derived_id
 from postdate.model.retry import RetrySettings
@@ -84,7 +84,6 @@ class _Content(Input):
     callback_on: list[Annotated[CallbackEvent, LOWER]] | None = None
 
     def message(self) -> Message:
-        _refuse_masked(self.headers, callback_url=self.callback_url)
         if self.callback_on and not self.callback_url:
             raise Invalid("needs a `callback_url` to call", field="callback_on")
         kind, body = self._body()
@@ -126,7 +125,6 @@ class _Addressed(_Content):
 
     def message(self) -> Message:
         self.exactly_one("url", "endpoint")
-        _refuse_masked({}, url=self.url, check_url=self.check_url)
         _check_one_authorization(self.url, self.headers)
         return replace(super().message(), url=self.url, endpoint=self.endpoint, check_url=self.check_url)
 
@@ -197,7 +195,6 @@ class PutEndpoint(Input):
     max_concurrency: Annotated[int, Field(ge=1, le=limits.MAX_SLOTS), WHOLE] | None = None
 
     def settings(self) -> EndpointSettings:
-        _refuse_masked(self.headers, url=self.url)
         _check_one_authorization(self.url, self.headers)
         rate = self.rate_limit
         return EndpointSettings(
@@ -214,13 +211,3 @@ class PutEndpoint(Input):
 def _check_one_authorization(url: str | None, headers: dict[str, str]) -> None:
     if url and has_user(url) and "authorization" in map(str.lower, headers):
         raise Invalid("has a user and password, and `headers` has Authorization; keep one of them", field="url")
-
-
-def _refuse_masked(headers: dict[str, str], **urls: str | None) -> None:
-    """Writing back what was read would replace a credential with its mask."""
-    for name, value in headers.items():
-        if value == MASK:
-            raise Invalid(f"{quoted(name)} is masked, as it reads back; send its real value", field="headers")
-    for field, url in urls.items():
-        if url and is_masked_url(url):
-            raise Invalid("has a masked part, as it reads back; send the real URL", field=field)
