@@ -33,5 +33,5 @@ class Workers:
         return [future.result() for future in futures]
 
     def in_turn(self, name: str) -> AbstractContextManager[object]:
-        """Keeps this process's threads from racing each other for one item. Only ever saves calls."""
+        """Keeps this process's threads from racing each other for one item. Other processes still can."""
         return self._locks.setdefault(name, Lock())

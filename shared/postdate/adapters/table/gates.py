@@ -22,7 +22,6 @@ class _Wish:
 
 class Gates(Store[Gate]):
     record_type = Gate
-    most_tries = MAX_GATE_TRIES
 
     def __init__(self, table: Table, workers: Workers) -> None:
         super().__init__(table)
@@ -57,7 +56,7 @@ class Gates(Store[Gate]):
             try:
                 if mine.granted:
                     return mine.granted
-                self.change(read, apply_all)
+                self.change(read, apply_all, MAX_GATE_TRIES)
                 for wish, step in steps.items():
                     wish.granted = step
                 return steps[mine]

@@ -46,7 +46,6 @@ class Store(Generic[RecordT]):
     record_type: ClassVar[type]
     left_out: ClassVar[dict[str, Any]] = {}
     """Fields that `_attributes` stores and `_fields` reads, in the form of pydantic's `exclude`."""
-    most_tries: ClassVar[int] = MAX_WRITE_TRIES
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -65,9 +64,11 @@ class Store(Generic[RecordT]):
         self.table.commit(staged.write)
         return staged.record
 
-    def change(self, read: Callable[[], RecordT], rule: Callable[[RecordT], RecordT]) -> tuple[RecordT, RecordT]:
+    def change(
+        self, read: Callable[[], RecordT], rule: Callable[[RecordT], RecordT], most_tries: int = MAX_WRITE_TRIES
+    ) -> tuple[RecordT, RecordT]:
         """Applies the rule to the latest version. Gives the record before and after."""
-        tries = self.table.tries(self.most_tries)
+        tries = self.table.tries(most_tries)
         while True:
             next(tries)
             before = read()
