@@ -66,4 +66,4 @@ def _handle(app: App, timer: Timer) -> None:
             app.waiting_retries.retry_now(timer.id, timer.due, timer.cursor)
 
 
-initialize("dynamodb", "secretsmanager", load=lambda app: (app.executor, app.transports()))
+initialize("dynamodb", "secretsmanager", load=lambda app: app.executor)

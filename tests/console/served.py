@@ -7,7 +7,7 @@ import httpx
 from postdate.contract.durations import parse_duration
 from postdate.local.host import LOCAL_PARAMETERS
 from postdate.local.server import LocalServer
-from postdate.server.app import Platform
+from postdate.server.platform import Platform
 from tests.support.receiver import Receiver
 from tests.support.rig import OwnListenersOnly, Rig, millis
 

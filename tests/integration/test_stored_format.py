@@ -18,10 +18,10 @@ import pytest
 
 from postdate.local.data import CannotStart, DataFolder
 from postdate.local.server import LocalServer
-from postdate.server.app import Platform
 from postdate.server.aws.store import Store
 from postdate.server.aws.table import key_of
 from postdate.server.aws.timer import TimerKind, decode_timer
+from postdate.server.platform import Platform
 from tests.support.receiver import Receiver
 
 SAMPLES = Path(__file__).with_name("format_1")

@@ -5,19 +5,19 @@ import sys
 
 import pytest
 
-from postdate.server.app import _WIRING, App
+from postdate.server.app import App, _features
 from tests.benchmarks.processes import PROCESS_ENVIRONMENT
 
 
 def test_any_feature_can_be_the_first_that_is_used(rig):
-    for name in _WIRING:
+    for name in _features.builders:
         app = App(rig.app.settings, rig.host.platform)
         assert type(getattr(app, name)) is type(getattr(rig.app, name))
 
 
 def test_each_feature_can_be_asked_for_by_its_name(rig):
     at_the_start = vars(App(rig.app.settings, rig.host.platform))
-    assert vars(rig.app).keys() - at_the_start.keys() == _WIRING.keys()
+    assert vars(rig.app).keys() - at_the_start.keys() == _features.builders.keys()
 
 
 def test_a_misspelt_feature_is_an_error(rig):

@@ -9,7 +9,7 @@ from functools import partial
 from postdate.local.changes import follow_table
 from postdate.local.emulator import ministack
 from postdate.local.host import LOCAL_PARAMETERS, Host, Options
-from postdate.server.app import Platform
+from postdate.server.platform import Platform
 from tests.simulation import coverage
 from tests.simulation.api import ROOT_KEY, Api
 from tests.simulation.bodies import LargeBodies

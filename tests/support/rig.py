@@ -15,8 +15,8 @@ from postdate.local.emulated_aws import error_reply
 from postdate.local.gateway import http_event
 from postdate.local.host import LOCAL_PARAMETERS, Options
 from postdate.local.stack import Stack
-from postdate.server.app import Platform
 from postdate.server.aws.timer import Timer, decode_timer
+from postdate.server.platform import Platform
 from tests.support.receiver import Receiver
 
 API_URL = "http://postdate.test"

@@ -12,12 +12,13 @@ from postdate.local.emulated_aws import EmulatedAws, Emulator, caller
 from postdate.local.queue import TimerQueue
 from postdate.local.resources import create_resources, delete_resources
 from postdate.local.template import Function, Values, functions, resources
-from postdate.server.app import App, Platform, hosted_app
+from postdate.server.app import App, hosted_app
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.deadline import Invocation
 from postdate.server.aws.settings import Settings
 from postdate.server.aws.workers import Workers
+from postdate.server.platform import Platform
 
 LOCAL_PARAMETERS = {"AllowHttp": "true", "AllowedNetworks": "127.0.0.0/8,::1/128"}
 
@@ -77,12 +78,12 @@ class Host:
             aws_endpoint=platform.aws_endpoint or options.api_url + aws_inbox.PATH,  # Never AWS itself.
         )
         self.apps = {function.name: self.new_app(function, self.platform) for function in by_trigger.values()}
+        for app in self.apps.values():
+            app.wire_all()  # Here, no first request should wait for an import.
 
     def new_app(self, function: Function, platform: Platform) -> App:
         """The state of a new Lambda execution environment for this function."""
-        app = App(Settings.from_environment(function.environment), platform)
-        app.wire_all()  # Here, no first request should wait for an import.
-        return app
+        return App(Settings.from_environment(function.environment), platform)
 
     def invoke(
         self, function: Function, event: dict[str, Any], app: App | None = None, context: Invocation | None = None

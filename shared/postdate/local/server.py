@@ -20,7 +20,7 @@ from postdate.local.restart import restore
 from postdate.local.stack import Stack
 from postdate.local.terminal import Terminal
 from postdate.local.web import web_app
-from postdate.server.app import Platform
+from postdate.server.platform import Platform
 
 
 class LocalServer:

@@ -17,7 +17,7 @@ from postdate.local.fair_batches import MAX_RECEIVED_AHEAD, FairBatches
 from postdate.local.host import Host, Options
 from postdate.local.sweep_times import SweepTimes
 from postdate.local.throttle import InvocationThrottle
-from postdate.server.app import Platform
+from postdate.server.platform import Platform
 
 # High, because each delivery to a slow receiver can occupy a whole invocation, and must not hold up the others.
 _MAX_INVOCATIONS = 256

@@ -3,16 +3,11 @@
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import cache
-from random import Random, SystemRandom
-from threading import Lock, RLock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from postdate.server.aws import cold_start
-from postdate.server.aws.cache import Cache
-from postdate.server.aws.clients import Aws, default_client
-from postdate.server.aws.clock import Clock
+from postdate.server.aws.clients import Aws
 from postdate.server.aws.indexes import Indexes
 from postdate.server.aws.queue import Timers
 from postdate.server.aws.randomness import RandomSource
@@ -20,51 +15,18 @@ from postdate.server.aws.secrets import Secrets
 from postdate.server.aws.settings import Settings
 from postdate.server.aws.shards import Shards
 from postdate.server.aws.table import Table
-from postdate.server.aws.telemetry import Sink, Telemetry, to_stdout
-from postdate.server.aws.workers import Workers
+from postdate.server.aws.telemetry import Telemetry
+from postdate.server.lazy_attributes import LazyAttributes
+from postdate.server.platform import Platform
 
 if TYPE_CHECKING:
-    from ssl import SSLContext
-
-    from httpcore import NetworkBackend
-
     from postdate.server.deliveries.record import Delivery
     from postdate.server.deliveries.selection import Selection
     from postdate.server.sending.transports.aws import AwsTransports
-    from postdate.server.sending.transports.network import Resolver
     from postdate.server.sending.transports.oauth_tokens import TokenCache
-    from postdate.server.sending.transports.selection import Transports
 
 
-@dataclass(frozen=True, kw_only=True)
-class Platform:
-    """What the service needs from the machine. The defaults are for AWS; local mode and tests bring their own."""
-
-    clock: Clock = field(default_factory=Clock)
-    random: Random = field(default_factory=SystemRandom)
-    workers: Workers = field(default_factory=Workers)
-    make_client: Callable[[str], Any] = default_client
-    make_cache: Callable[[Clock, Workers], Cache] = Cache
-    sink: Sink = to_stdout
-    resolve: "Resolver | None" = None
-    sockets: "NetworkBackend | None" = None
-    tls: "SSLContext | None" = None
-    aws_endpoint: str | None = None
-    """Where `arn` destinations are sent, in place of AWS."""
-
-
-_Wiring = Callable[["App"], None]
-_WIRING: dict[str, _Wiring] = {}
-
-
-def _provides(*attributes: str) -> Callable[[_Wiring], _Wiring]:
-    """Marks a method of App that runs when one of these attributes is first read, and sets them all."""
-
-    def register(method: _Wiring) -> _Wiring:
-        _WIRING.update(dict.fromkeys(attributes, method))
-        return method
-
-    return register
+_features = LazyAttributes()
 
 
 class App:
@@ -75,41 +37,16 @@ class App:
 
     def __init__(self, settings: Settings, platform: Platform) -> None:
         self.settings, self._platform = settings, platform
-        self._transports: Transports | None = None
-        self._making_transports = Lock()
-        self._wiring = RLock()
         self._wire_aws()
 
     if not TYPE_CHECKING:  # So that mypy still reports a misspelt attribute.
 
         def __getattr__(self, name: str) -> object:
-            if name not in _WIRING:
-                raise AttributeError(name)
-            with self._wiring:
-                if name not in vars(self):
-                    _WIRING[name](self)
-            return vars(self)[name]
+            return _features.get(self, name)
 
     def wire_all(self) -> None:
-        for name in _WIRING:
+        for name in _features.builders:
             getattr(self, name)
-
-    def transports(self) -> "Transports":
-        """Built on first use, so that only the consumer loads the HTTP stack."""
-        with self._making_transports:
-            if self._transports is None:
-                from postdate.server.sending.transports.http import HttpTransport
-                from postdate.server.sending.transports.pools import HttpPools
-                from postdate.server.sending.transports.selection import Lazy, Transports
-
-                platform = self._platform
-                http = HttpPools(
-                    lambda policy, tls: HttpTransport(policy, self.clock, platform.resolve, platform.sockets, tls),
-                    self.settings.policy,
-                    platform.tls,
-                )
-                self._transports = Transports(http, Lazy(self._oauth_tokens), Lazy(self._aws_transports))
-            return self._transports
 
     def flush_stats(self) -> None:
         """Only a process that has sent to an endpoint has any."""
@@ -117,23 +54,8 @@ class App:
             self.stats.flush()
 
     def close(self) -> None:
-        if self._transports:
-            self._transports.close()
-
-    def _oauth_tokens(self) -> "TokenCache":
-        from postdate.server.sending.transports.oauth_tokens import TokenCache
-
-        return TokenCache(self.secrets, self.workers, self.clock)
-
-    def _aws_transports(self) -> "AwsTransports":
-        from postdate.server.aws.target_role import TargetRole
-        from postdate.server.sending.transports.aws import SERVICE_ADDRESSES, AwsTransports
-        from postdate.server.sending.transports.http import HttpTransport
-
-        platform, clock = self._platform, self.clock
-        services = HttpTransport(SERVICE_ADDRESSES, clock, platform.resolve, platform.sockets, platform.tls)
-        role = TargetRole(self.settings.target_role_arn, self.aws, self.workers, clock)
-        return AwsTransports(services, role, platform.aws_endpoint, clock)
+        if "transports" in vars(self):
+            self.transports.close()
 
     def _wire_aws(self) -> None:
         platform, settings = self._platform, self.settings
@@ -148,7 +70,7 @@ class App:
         self.shards = Shards(self.table, self.cache, settings.shards)
         self.indexes = Indexes(self.table, self.shards, self.workers)
 
-    @_provides("keys", "api_keys")
+    @_features.provides("keys", "api_keys")
     def _wire_api_keys(self) -> None:
         from postdate.server.credentials.api_keys import ApiKeys
         from postdate.server.credentials.store import KeyStore
@@ -156,7 +78,7 @@ class App:
         self.keys = KeyStore(self.table)
         self.api_keys = ApiKeys(self.keys, self.secrets, self.cache, self.clock, self.random)
 
-    @_provides("signing", "stack_secret")
+    @_features.provides("signing", "stack_secret")
     def _wire_stack_secret(self) -> None:
         from postdate.server.credentials.stack_secret import StackSecret
         from postdate.server.credentials.store import SigningStore
@@ -164,7 +86,7 @@ class App:
         self.signing = SigningStore(self.table)
         self.stack_secret = StackSecret(self.signing, self.secrets, self.cache, self.clock, self.random)
 
-    @_provides("jobs", "job_runner")
+    @_features.provides("jobs", "job_runner")
     def _wire_jobs(self) -> None:
         from postdate.server.jobs.runner import JobRunner
         from postdate.server.jobs.store import JobStore
@@ -172,7 +94,7 @@ class App:
         self.jobs = JobStore(self.table)
         self.job_runner = JobRunner(self.jobs, self.timers, self.clock)
 
-    @_provides("endpoints", "deleted_endpoints")
+    @_features.provides("endpoints", "deleted_endpoints")
     def _wire_endpoint_stores(self) -> None:
         from postdate.server.endpoints.deletions import DeletedEndpointStore
         from postdate.server.endpoints.store import EndpointStore
@@ -180,7 +102,7 @@ class App:
         self.endpoints = EndpointStore(self.table)
         self.deleted_endpoints = DeletedEndpointStore(self.table)
 
-    @_provides("deliveries", "pointers")
+    @_features.provides("deliveries", "pointers")
     def _wire_delivery_stores(self) -> None:
         from postdate.server.deliveries.pointer_store import PointerStore
         from postdate.server.deliveries.store import DeliveryStore
@@ -188,19 +110,19 @@ class App:
         self.deliveries = DeliveryStore(self.table, self.shards, self.settings)
         self.pointers = PointerStore(self.table, self.indexes, self.secrets, self.workers, self.settings.retention_ms)
 
-    @_provides("bursts")
+    @_features.provides("bursts")
     def _wire_bursts(self) -> None:
         from postdate.server.deliveries.debounce import BurstStore
 
         self.bursts = BurstStore(self.table)
 
-    @_provides("limiters")
+    @_features.provides("limiters")
     def _wire_limiters(self) -> None:
         from postdate.server.backlog.limiter_store import LimiterStore
 
         self.limiters = LimiterStore(self.table, self.indexes, self.timers, self.workers)
 
-    @_provides("schedules", "runs")
+    @_features.provides("schedules", "runs")
     def _wire_schedule_stores(self) -> None:
         from postdate.server.schedules.run_store import RunStore
         from postdate.server.schedules.store import ScheduleStore
@@ -208,14 +130,14 @@ class App:
         self.schedules = ScheduleStore(self.table, self.shards, self.settings.horizon_ms)
         self.runs = RunStore(self.table)
 
-    @_provides("sweeps", "arming_marks")
+    @_features.provides("sweeps", "arming_marks")
     def _wire_sweep_stores(self) -> None:
         from postdate.server.sweep.store import ArmingMarkStore, SweepStore
 
         self.sweeps = SweepStore(self.table)
         self.arming_marks = ArmingMarkStore(self.table)
 
-    @_provides("_bucket", "body_checks", "_body_references", "bodies")
+    @_features.provides("_bucket", "body_checks", "_body_references", "bodies")
     def _wire_bodies(self) -> None:
         from postdate.server.aws.bucket import Bucket
         from postdate.server.deliveries.body_checks import BodyChecks
@@ -227,13 +149,13 @@ class App:
         self._body_references = references = BodyReferences(self.table, self.pointers, self.settings.retention_ms)
         self.bodies = BodyStore(bucket, checks, references, self.pointers, self.telemetry, self.random)
 
-    @_provides("body_cleaner")
+    @_features.provides("body_cleaner")
     def _wire_body_cleaner(self) -> None:
         from postdate.server.deliveries.body_cleaner import BodyCleaner
 
         self.body_cleaner = BodyCleaner(self._bucket, self.body_checks, self._body_references, self.workers, self.clock)
 
-    @_provides("subscriber_counts", "subscription_store", "subscriptions", "endpoint_writer")
+    @_features.provides("subscriber_counts", "subscription_store", "subscriptions", "endpoint_writer")
     def _wire_subscriptions(self) -> None:
         from postdate.server.topics.endpoint_writer import SubscribingEndpointWriter
         from postdate.server.topics.subscriber_limit import SubscriberLimit
@@ -246,7 +168,7 @@ class App:
         limit = SubscriberLimit(counts, self.subscriptions)
         self.endpoint_writer = SubscribingEndpointWriter(self.endpoints, self.subscriptions, limit, self.workers)
 
-    @_provides("migrations", "migrator")
+    @_features.provides("migrations", "migrator")
     def _wire_migration(self) -> None:
         from postdate.server.migration.migrator import Migrator
         from postdate.server.migration.store import MigrationStore
@@ -264,7 +186,7 @@ class App:
             self.clock,
         )
 
-    @_provides("_pointer_migration")
+    @_features.provides("_pointer_migration")
     def _wire_pointer_migration(self) -> None:
         from postdate.server.deliveries.pointer_migration import PointerMigration
 
@@ -277,7 +199,7 @@ class App:
     def _make_earlier_copies(self, delivery: "Delivery") -> None:
         self.fan_outs.make_copies_ahead_of(delivery)
 
-    @_provides("endpoint_secrets", "endpoint_manager")
+    @_features.provides("endpoint_secrets", "endpoint_manager")
     def _wire_endpoints(self) -> None:
         from postdate.server.endpoints.manager import EndpointManager
         from postdate.server.endpoints.secrets import EndpointSecrets
@@ -295,7 +217,7 @@ class App:
             self.random,
         )
 
-    @_provides("queue_ends", "queue_entries", "destinations", "ordering", "writer")
+    @_features.provides("queue_ends", "queue_entries", "destinations", "ordering", "writer")
     def _wire_writer(self) -> None:
         from postdate.server.backlog.order_store import QueueEndStore, QueueEntryStore
         from postdate.server.backlog.ordering import Ordering
@@ -318,7 +240,7 @@ class App:
             deliveries, self.pointers, self.bodies, self.ordering, self.jobs, self.table, timers, self.telemetry, clock
         )
 
-    @_provides("creator")
+    @_features.provides("creator")
     def _wire_creator(self) -> None:
         from postdate.server.deliveries.creator import Creator
         from postdate.server.deliveries.debounce import Debouncer
@@ -340,7 +262,7 @@ class App:
             random,
         )
 
-    @_provides("editor", "receipts")
+    @_features.provides("editor", "receipts")
     def _wire_changes(self) -> None:
         from postdate.server.deliveries.editor import Editor
         from postdate.server.deliveries.receipt_handler import ReceiptHandler
@@ -350,7 +272,7 @@ class App:
         self.editor = Editor(deliveries, writer, self.creator, destinations, clock)
         self.receipts = ReceiptHandler(deliveries, writer, destinations, self.secrets, self.telemetry, clock, random)
 
-    @_provides("search", "counter", "bulk_actions")
+    @_features.provides("search", "counter", "bulk_actions")
     def _wire_groups(self) -> None:
         from postdate.server.backlog.ordered_bulk import OrderedBulk
         from postdate.server.deliveries.bulk_actions import BulkActions
@@ -380,13 +302,13 @@ class App:
             clock,
         )
 
-    @_provides("stats")
+    @_features.provides("stats")
     def _wire_stats(self) -> None:
         from postdate.server.backlog.stats import Stats
 
         self.stats = Stats(self.table, self.timers, self.telemetry, self.workers, self.clock)
 
-    @_provides("healths", "_backlogs", "overviews")
+    @_features.provides("healths", "_backlogs", "overviews")
     def _wire_overviews(self) -> None:
         from postdate.server.backlog.health_store import HealthStore
         from postdate.server.backlog.overview import Overviews
@@ -397,7 +319,7 @@ class App:
         self._backlogs = backlogs = BacklogReader(self.deliveries, self.indexes, workers, clock)
         self.overviews = Overviews(self.endpoints, healths, self.limiters, backlogs, self.ordering, workers, clock)
 
-    @_provides("waiting_retries", "breaker", "admission", "dispatcher", "feedback")
+    @_features.provides("waiting_retries", "breaker", "admission", "dispatcher", "feedback")
     def _wire_backlog(self) -> None:
         from postdate.server.backlog.admission import Admission
         from postdate.server.backlog.breaker import Breaker
@@ -416,7 +338,36 @@ class App:
         self.dispatcher = Dispatcher(limiters, endpoints, self.breaker, backlogs, timers, workers, clock)
         self.feedback = Feedback(endpoints, limiters, self.breaker, self.stats, self.dispatcher, telemetry, clock)
 
-    @_provides("executor")
+    @_features.provides("transports")
+    def _wire_transports(self) -> None:
+        from postdate.server.sending.transports.http import HttpTransport
+        from postdate.server.sending.transports.pools import HttpPools
+        from postdate.server.sending.transports.selection import Lazy, Transports
+
+        platform = self._platform
+        http = HttpPools(
+            lambda policy, tls: HttpTransport(policy, self.clock, platform.resolve, platform.sockets, tls),
+            self.settings.policy,
+            platform.tls,
+        )
+        self.transports = Transports(http, Lazy(self._oauth_tokens), Lazy(self._aws_transports))
+
+    def _oauth_tokens(self) -> "TokenCache":
+        from postdate.server.sending.transports.oauth_tokens import TokenCache
+
+        return TokenCache(self.secrets, self.workers, self.clock)
+
+    def _aws_transports(self) -> "AwsTransports":
+        from postdate.server.aws.target_role import TargetRole
+        from postdate.server.sending.transports.aws import SERVICE_ADDRESSES, AwsTransports
+        from postdate.server.sending.transports.http import HttpTransport
+
+        platform, clock = self._platform, self.clock
+        services = HttpTransport(SERVICE_ADDRESSES, clock, platform.resolve, platform.sockets, platform.tls)
+        role = TargetRole(self.settings.target_role_arn, self.aws, self.workers, clock)
+        return AwsTransports(services, role, platform.aws_endpoint, clock)
+
+    @_features.provides("executor")
     def _wire_sending(self) -> None:
         from postdate.server.sending.claims import Claimer
         from postdate.server.sending.executor import Executor
@@ -429,7 +380,7 @@ class App:
         sender = Sender(self.transports, self.secrets, self.stack_secret, self.settings.api_url, clock)
         self.executor = Executor(claimer, sender, self.bodies, writer, lambda: self.feedback, telemetry, clock, random)
 
-    @_provides("events", "recipient_pages", "publications", "fan_out_store", "fan_outs", "publisher")
+    @_features.provides("events", "recipient_pages", "publications", "fan_out_store", "fan_outs", "publisher")
     def _wire_topics(self) -> None:
         from postdate.server.topics.copier import Copier
         from postdate.server.topics.event import EventStore
@@ -476,7 +427,7 @@ class App:
             self.random,
         )
 
-    @_provides("scheduler", "schedule_manager", "manual_runs", "schedule_blockers", "backfiller")
+    @_features.provides("scheduler", "schedule_manager", "manual_runs", "schedule_blockers", "backfiller")
     def _wire_schedules(self) -> None:
         from postdate.server.schedules.backfill import Backfiller
         from postdate.server.schedules.blockers import Blockers
@@ -497,7 +448,7 @@ class App:
         self.schedule_blockers = Blockers(runs, deliveries, self.endpoints, self.healths, self.workers, clock)
         self.backfiller = Backfiller(runs, writer, planner, clock)
 
-    @_provides("armer", "sweeper")
+    @_features.provides("armer", "sweeper")
     def _wire_sweep(self) -> None:
         from postdate.server.sweep.armer import Armer
         from postdate.server.sweep.backlog_checker import BacklogChecker
@@ -515,14 +466,14 @@ class App:
             self.sweeps, self.migrator, self.armer, rescuer, checker, sending, self.telemetry, clock, self.random
         )
 
-    @_provides("status")
+    @_features.provides("status")
     def _wire_status(self) -> None:
         from postdate.server.sweep.status import StatusReader
 
         indexes, sending, clock = self.indexes, self.settings.sending, self.clock
         self.status = StatusReader(self.sweeps, self.migrator, indexes, self.settings.held_alarm_ms, sending, clock)
 
-    @_provides("job_steps")
+    @_features.provides("job_steps")
     def _wire_job_steps(self) -> None:
         from postdate.server.jobs.record import JobKind
         from postdate.server.jobs.runner import JobStep

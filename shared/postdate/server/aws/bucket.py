@@ -1,14 +1,14 @@
 """Calls to the bucket. Its client is made on first use, so a stack with no large bodies never pays for one."""
 
 from contextlib import closing
-from dataclasses import dataclass
 
 from botocore.exceptions import BotoCoreError
 
 from postdate.server.aws.clients import Aws, AwsError
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Bucket:
     name: str
     aws: Aws

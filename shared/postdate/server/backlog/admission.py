@@ -15,6 +15,7 @@ from postdate.server.deliveries import lifecycle
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.service import service
 from postdate.server.timeouts import ENDPOINT_FRESH_MS
 
 CLAIM_FRESH_MS = 250  # Under a rate limit, a worker that takes longer than this from claim to request starts over.
@@ -53,7 +54,7 @@ class Permit:
         return replace(claimed, reached_by=reached_by, breaker_held_at=self.breaker_held_at)
 
 
-@dataclass(frozen=True)
+@service
 class Admission:
     limiters: LimiterStore
     healths: HealthStore

@@ -1,7 +1,6 @@
 """Keeping an endpoint's health up to date, and acting when its breaker opens or closes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.telemetry import Telemetry
@@ -12,9 +11,10 @@ from postdate.server.backlog.waiting_retries import WaitingRetries
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Breaker:
     healths: HealthStore
     endpoints: EndpointStore

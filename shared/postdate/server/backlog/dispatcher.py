@@ -18,6 +18,7 @@ from postdate.server.backlog.reservation import Reservation, Uses, limits_digest
 from postdate.server.backlog.reservation_timers import timer_for
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 DISPATCH_PAGE_ROWS = 400
 _SPARE_CANDIDATES = 2  # Another run may reserve for the first ones meanwhile.
@@ -34,7 +35,7 @@ class Selected:
     """When the reason for holding the rest may end. None for a pause, whose resume restarts the dispatcher."""
 
 
-@dataclass(frozen=True)
+@service
 class Dispatcher:
     limiters: LimiterStore
     endpoints: EndpointStore

@@ -1,6 +1,6 @@
 """Telling an endpoint how an attempt went: its back-off, its health, its statistics and its dispatcher."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.errors import NotFound
 from postdate.server.aws.clock import Clock
@@ -18,9 +18,10 @@ from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Feedback:
     endpoints: EndpointStore
     limiters: LimiterStore

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from postdate.contract.limits import BULK_PAGE_ROWS
@@ -13,12 +13,13 @@ from postdate.server.backlog.ordering import Ordering
 from postdate.server.deliveries.order_protocols import AppliesTo, Change, OrderedProgress
 from postdate.server.deliveries.record import Delivery, OrderPlace
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.service import service
 
 _SPARE_SECONDS = 15
 _FOLLOWERS_PER_BATCH = 20
 
 
-@dataclass(frozen=True)
+@service
 class OrderedBulk:
     ordering: Ordering
     entries: QueueEntryStore

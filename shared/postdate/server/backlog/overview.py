@@ -16,6 +16,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.views import Hold
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Overview:
     held: int
 
 
-@dataclass(frozen=True)
+@service
 class Overviews:
     endpoints: EndpointStore
     healths: HealthStore

@@ -12,6 +12,7 @@ from postdate.server.backlog.limiter import Limiter
 from postdate.server.backlog.reservation import Use, Uses, use_of
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.service import service
 
 MAX_SCANNED = 3000  # Deliveries that one run of a dispatcher reads, in search of those that it can release.
 _SPARE_ENTRIES = 10  # The index may still list deliveries that finished a moment ago.
@@ -37,7 +38,7 @@ class BacklogHead:
     has_more: bool
 
 
-@dataclass(frozen=True)
+@service
 class BacklogReader:
     deliveries: DeliveryStore
     indexes: Indexes

@@ -1,7 +1,6 @@
 """Bringing forward an endpoint's deliveries that are waiting to retry: on request, or once the endpoint recovers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from postdate.contract.limits import BULK_PAGE_ROWS
 from postdate.server.aws.clock import Clock
@@ -21,6 +20,7 @@ from postdate.server.endpoints.store import EndpointStore
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.runner import JobRunner
 from postdate.server.jobs.store import JobStore, job_timer
+from postdate.server.service import service
 
 # An endpoint's pointers also name its finished deliveries. Past this many, the stack's pending ones are read instead.
 MAX_OWN_DELIVERIES = 5000
@@ -30,7 +30,7 @@ _Rule = Callable[[Delivery, int], Delivery]
 """From a delivery and the soonest time for its next attempt."""
 
 
-@dataclass(frozen=True)
+@service
 class WaitingRetries:
     deliveries: DeliveryStore
     pointers: PointerStore

@@ -1,7 +1,6 @@
 """Making, checking and revoking API keys."""
 
 import hmac
-from dataclasses import dataclass
 
 from postdate.contract.enums import Scope
 from postdate.contract.errors import Forbidden, NotFound, Unauthorized
@@ -11,9 +10,10 @@ from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.keys import ApiKey, Caller, covers, hash_key, id_of
 from postdate.server.credentials.store import KeyStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class ApiKeys:
     keys: KeyStore
     secrets: Secrets

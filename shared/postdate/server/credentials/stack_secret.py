@@ -1,6 +1,6 @@
 """The stack's own signing secret, which signs deliveries to a bare URL, and callbacks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.signing_secrets import secret_text
 from postdate.server.aws.cache import Cache
@@ -9,11 +9,12 @@ from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.signing import Salts, signing_key
 from postdate.server.credentials.store import SigningStore
+from postdate.server.service import service
 
 _CACHE_NAME = "signing"
 
 
-@dataclass(frozen=True)
+@service
 class StackSecret:
     store: SigningStore
     secrets: Secrets

@@ -17,6 +17,7 @@ from postdate.server.deliveries.body_checks import BodyCheck, BodyChecks, round_
 from postdate.server.deliveries.body_references import BodyReferences
 from postdate.server.deliveries.stored_body import is_shared, key_prefix
 from postdate.server.jobs.record import Job
+from postdate.server.service import service
 
 OBJECTS_PER_STEP = 200
 POINTERS_PER_PAGE = 100
@@ -32,7 +33,7 @@ class _NextCheck:
     unused_through: str = ""
 
 
-@dataclass(frozen=True)
+@service
 class BodyCleaner:
     bucket: Bucket
     checks: BodyChecks

@@ -8,6 +8,7 @@ from postdate.server.deliveries.body_checks import LONGEST_WRITE_MS
 from postdate.server.deliveries.pointer_store import PointerStore
 from postdate.server.deliveries.pointers import body_partition
 from postdate.server.deliveries.stored_body import TableKey, delivery_owner, owner_of
+from postdate.server.service import service
 
 SHARING_POINTER = "sharing."
 """Stands among a shared object's pointers while the request that stored it may still add references to it."""
@@ -25,7 +26,7 @@ class Sharers:
     is_being_shared: bool
 
 
-@dataclass(frozen=True)
+@service
 class BodyReferences:
     """A result of `needed_until` is a time before which the record cannot age out, whatever happens to it."""
 

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.errors import Unavailable
 from postdate.contract.limits import KIB
@@ -16,6 +16,7 @@ from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.pointer_store import PointerStore
 from postdate.server.deliveries.pointers import body_partition
 from postdate.server.deliveries.stored_body import StoredBody, TableKey, body_digest, is_shared, object_key
+from postdate.server.service import service
 
 # For a million deliveries, each KiB in the row costs $2.30: three writes and a month's storage. An object costs about
 # $6.20 whatever its size: a put, a get, and two checks. So the row is cheaper up to 3 KiB, after compression.
@@ -31,7 +32,7 @@ def is_large(body: bytes) -> bool:
     return len(body) > MAX_ROW_BYTES or len(zlib.compress(body)) > MAX_COMPRESSED_ROW_BYTES
 
 
-@dataclass(frozen=True)
+@service
 class BodyStore:
     bucket: Bucket
     checks: BodyChecks

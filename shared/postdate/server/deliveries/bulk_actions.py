@@ -24,6 +24,7 @@ from postdate.server.deliveries.search import group_of
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 CLOCK_DOUBT_MS = 7 * SECOND_MS  # A delivery that seems this much newer than the action may have been created before it.
 _PAGES_PER_CALL = 10
@@ -59,7 +60,7 @@ class _Progress:
         return self.as_of if self.is_strict else self.as_of + CLOCK_DOUBT_MS
 
 
-@dataclass(frozen=True)
+@service
 class BulkActions:
     candidates: Candidates
     missing_copies: MissingCopies

@@ -17,6 +17,7 @@ from postdate.server.deliveries.search import DeliverySearch, group_of
 from postdate.server.deliveries.selection import Selection
 from postdate.server.deliveries.store import DeliveryStore, id_in
 from postdate.server.migration.migrator import Migrator
+from postdate.server.service import service
 
 Source = Literal["ids", "index", "pointers", "scan"]
 """A scan of the table stands in for the pointers until the migration has given every delivery its own."""
@@ -40,7 +41,7 @@ class CandidatePage:
     """Deliveries that a later release wrote."""
 
 
-@dataclass(frozen=True)
+@service
 class Candidates:
     deliveries: DeliveryStore
     pointers: PointerStore

@@ -12,6 +12,7 @@ from postdate.server.deliveries.candidates import MissingCopies
 from postdate.server.deliveries.search import DeliverySearch, group_of
 from postdate.server.deliveries.selection import Cause, Selection, cause_of
 from postdate.server.deliveries.store import DeliveryStore, cause_in
+from postdate.server.service import service
 
 _EXACT_GROUP = 5000  # A group of this size is counted from its pointers, so the count does not lag.
 _CHECKED_ENTRIES = 1000  # This many index entries are checked against the table. Beyond them, the index is believed.
@@ -35,7 +36,7 @@ class Tally:
         self.sample_ids.setdefault(cause, delivery_id)
 
 
-@dataclass(frozen=True)
+@service
 class DeliveryCounter:
     deliveries: DeliveryStore
     search: DeliverySearch

@@ -25,6 +25,7 @@ from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.stored_body import delivery_owner
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.service import service
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Stored:
     is_new: bool
 
 
-@dataclass(frozen=True)
+@service
 class Creator:
     deliveries: DeliveryStore
     pointers: PointerStore

@@ -14,6 +14,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.record import Record
+from postdate.server.service import service
 
 _KEPT_MS = 400 * DAY_MS  # The delivery may be held, or moved, long past its due time.
 
@@ -49,7 +50,7 @@ class BurstStore(Store[Burst]):
         return {**_key(record.key), **expiry(record.kept_until)}
 
 
-@dataclass(frozen=True)
+@service
 class Debouncer:
     bursts: BurstStore
     deliveries: DeliveryStore

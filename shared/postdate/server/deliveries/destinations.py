@@ -1,6 +1,6 @@
 """Which destinations a delivery may have, and which endpoint it belongs to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.arn_limits import require_carriable
 from postdate.contract.aws_names import parse_arn
@@ -12,6 +12,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.effective_settings import EffectiveSettings, effective_settings
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 
 def belongs_to(delivery: Delivery, endpoint: Endpoint | None) -> bool:
@@ -34,7 +35,7 @@ def check_headers_are_free(message: Message, endpoint: Endpoint) -> None:
     require_free_headers(message.headers, endpoint.name, endpoint.settings.header_names())
 
 
-@dataclass(frozen=True)
+@service
 class Destinations:
     endpoints: EndpointStore
     policy: AddressPolicy

@@ -1,6 +1,6 @@
 """Cancelling, moving and replaying one delivery."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.names import digest
 from postdate.server.aws.clock import Clock
@@ -11,9 +11,10 @@ from postdate.server.deliveries.destinations import Destinations
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Editor:
     deliveries: DeliveryStore
     writer: DeliveryWriter

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from postdate.contract.limits import BULK_PAGE_ROWS
 from postdate.server.aws.audit import audit
@@ -20,9 +19,10 @@ from postdate.server.deliveries.pointers import Group, groups_of, quoted_groups
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Eraser:
     deliveries: DeliveryStore
     bursts: BurstStore

@@ -1,14 +1,13 @@
 """Giving pointers to the deliveries and debounce records that format version 1 stored."""
 
-from dataclasses import dataclass
-
 from postdate.server.aws.table import Item
 from postdate.server.deliveries.debounce import BurstStore
 from postdate.server.deliveries.pointer_store import PointerStore
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class PointerMigration:
     deliveries: DeliveryStore
     bursts: BurstStore

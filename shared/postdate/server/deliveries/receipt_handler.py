@@ -1,7 +1,5 @@
 """Taking a receiver's receipt."""
 
-from dataclasses import dataclass
-
 from postdate.contract.errors import Conflict
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
@@ -14,9 +12,10 @@ from postdate.server.deliveries.receipts import apply_receipt
 from postdate.server.deliveries.record import Delivery, ReceiptReport
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class ReceiptHandler:
     deliveries: DeliveryStore
     writer: DeliveryWriter

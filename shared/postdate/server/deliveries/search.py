@@ -18,6 +18,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.selection import FINISHED, Selection
 from postdate.server.deliveries.store import DeliveryStore, cause_in, index_position, tag_hash
 from postdate.server.migration.migrator import Migrator
+from postdate.server.service import service
 
 MAX_SEARCH_PAGES = 5
 SMALL_GROUP = 90
@@ -42,7 +43,7 @@ class SearchHit:
     """Its part of the results and its position there. A search goes on after a place."""
 
 
-@dataclass(frozen=True)
+@service
 class DeliverySearch:
     deliveries: DeliveryStore
     pointers: PointerStore

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
+from postdate.server.service import service
 
 DeliveryRule = Callable[[Delivery], Delivery]
 """Gives the changed delivery, or the very same object if there is nothing to change."""
@@ -30,7 +31,7 @@ _Result = TypeVar("_Result")
 _RECORDING_TRIES = 3
 
 
-@dataclass(frozen=True)
+@service
 class DeliveryWriter:
     """Each method sends its timers, unless it is given an `outbox`, from which the caller sends them in batches."""
 

@@ -1,7 +1,7 @@
 """Creating, changing, pausing and deleting endpoints."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
 from postdate.contract.enums import EndpointState
@@ -17,6 +17,7 @@ from postdate.server.endpoints.patching import patched
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, OAuth2
 from postdate.server.endpoints.secrets import EndpointSecrets
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 _SCHEDULES_NAMED = 20
 
@@ -38,7 +39,7 @@ class EndpointWriter(Protocol):
     def delete(self, name: str) -> None: ...
 
 
-@dataclass(frozen=True)
+@service
 class EndpointManager:
     endpoints: EndpointStore
     deleted: DeletedEndpointStore

@@ -1,6 +1,6 @@
 """An endpoint's secrets: the one that signs its requests, and those in its settings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.signing_secrets import secret_text
 from postdate.server.aws.clock import Clock
@@ -11,9 +11,10 @@ from postdate.server.credentials.encryption import Encrypt, Encrypted
 from postdate.server.credentials.signing import signing_key
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class EndpointSecrets:
     endpoints: EndpointStore
     secrets: Secrets

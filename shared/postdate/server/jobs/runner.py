@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.queue import Timers
@@ -10,12 +10,13 @@ from postdate.server.aws.table import VersionConflict
 from postdate.server.aws.timer import Timer
 from postdate.server.jobs.record import Job, JobKind
 from postdate.server.jobs.store import JobStore, job_timer
+from postdate.server.service import service
 
 JobStep = Callable[[Job], str | None]
 """Does one bounded step, which is safe to repeat. Gives the cursor for the next step, or None after the last."""
 
 
-@dataclass(frozen=True)
+@service
 class JobRunner:
     jobs: JobStore
     timers: Timers

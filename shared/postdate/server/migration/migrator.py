@@ -5,7 +5,7 @@ It only adds items beside the old ones, and changes none of them, so the older r
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.clock import Clock
@@ -17,6 +17,7 @@ from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
 from postdate.server.migration.record import DEPLOY_MS, Migration
 from postdate.server.migration.store import MigrationStore
+from postdate.server.service import service
 
 ItemHook = Callable[[Item], None]
 """Is shown each item of the table, without its body. It may be shown the same item again."""
@@ -25,7 +26,7 @@ MIGRATION_PAGE_ITEMS = 500
 _CACHE_NAME = "migration complete"
 
 
-@dataclass(frozen=True)
+@service
 class Migrator:
     migrations: MigrationStore
     jobs: JobStore

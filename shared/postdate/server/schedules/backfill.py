@@ -1,7 +1,6 @@
 """Running past windows that did not run."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice, takewhile
 from typing import TypeVar
@@ -16,11 +15,12 @@ from postdate.server.schedules.record import Run, Schedule, ScheduleTransaction,
 from postdate.server.schedules.run_store import RunStore
 from postdate.server.schedules.store import existing
 from postdate.server.schedules.writer import ScheduleWriter
+from postdate.server.service import service
 
 _ItemT = TypeVar("_ItemT")
 
 
-@dataclass(frozen=True)
+@service
 class Backfiller:
     run_store: RunStore
     writer: ScheduleWriter

@@ -1,7 +1,6 @@
 """What keeps a schedule's runs from finishing: its endpoint, or a run that is not getting through."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from postdate.contract.times import to_datetime
 from postdate.contract.views.base import optional_datetime
@@ -16,9 +15,10 @@ from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.schedules.record import Run, Schedule
 from postdate.server.schedules.run_store import RunStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Blockers:
     run_store: RunStore
     deliveries: DeliveryStore

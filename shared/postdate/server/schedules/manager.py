@@ -1,6 +1,6 @@
 """Creating, changing, pausing and deleting schedules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from postdate.contract.errors import Invalid, Unavailable, quoted
@@ -13,9 +13,10 @@ from postdate.server.schedules.record import Schedule, ScheduleTransaction
 from postdate.server.schedules.runs import largest_message
 from postdate.server.schedules.store import ScheduleStore, existing, schedule_owner
 from postdate.server.schedules.writer import ScheduleWriter
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class ScheduleManager:
     schedules: ScheduleStore
     writer: ScheduleWriter

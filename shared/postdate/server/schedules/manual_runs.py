@@ -1,6 +1,6 @@
 """Starting a run by hand, retrying one that failed, and dropping those that wait."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.errors import Conflict, NotFound
 from postdate.contract.names import digest
@@ -12,11 +12,12 @@ from postdate.server.schedules.record import Run, Schedule, ScheduleTransaction,
 from postdate.server.schedules.run_store import RunStore
 from postdate.server.schedules.store import ScheduleStore, existing
 from postdate.server.schedules.writer import ScheduleWriter
+from postdate.server.service import service
 
 _TRIGGERS_REMEMBERED = 20
 
 
-@dataclass(frozen=True)
+@service
 class ManualRuns:
     schedules: ScheduleStore
     run_store: RunStore

@@ -1,6 +1,6 @@
 """Working out what a schedule does next by itself. It reads the runs and batches, and pure rules decide."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
@@ -11,9 +11,10 @@ from postdate.server.schedules import runs, windows
 from postdate.server.schedules.limits import WINDOWS_PER_WRITE
 from postdate.server.schedules.record import Run, Schedule, ScheduleTransaction
 from postdate.server.schedules.run_store import RunStore
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Planner:
     run_store: RunStore
     deliveries: DeliveryStore

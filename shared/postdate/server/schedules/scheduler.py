@@ -1,7 +1,6 @@
 """Moving a schedule on when its timer arrives. A timer comes for each window, and for each batch that ends."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
@@ -15,9 +14,10 @@ from postdate.server.schedules.record import Schedule, ScheduleTransaction
 from postdate.server.schedules.run_store import RunStore
 from postdate.server.schedules.store import ScheduleStore
 from postdate.server.schedules.writer import ScheduleWriter, Unfinished
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class Scheduler:
     schedules: ScheduleStore
     run_store: RunStore

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from postdate.contract.errors import Unavailable
 from postdate.server.aws import deadline
@@ -17,6 +16,7 @@ from postdate.server.schedules.record import Schedule, ScheduleTransaction
 from postdate.server.schedules.reporting import report_transaction
 from postdate.server.schedules.run_store import RunStore
 from postdate.server.schedules.store import ScheduleStore
+from postdate.server.service import service
 
 Plan = Callable[[Schedule], ScheduleTransaction | None]
 """Gives the next transaction on a schedule, or None once there is nothing left to do."""
@@ -29,7 +29,7 @@ class Unfinished(Unavailable):
     """The transactions so far are committed, and the schedule has a timer that will do the rest."""
 
 
-@dataclass(frozen=True)
+@service
 class ScheduleWriter:
     schedules: ScheduleStore
     runs: RunStore

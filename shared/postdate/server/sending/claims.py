@@ -18,6 +18,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.effective_settings import EffectiveSettings
+from postdate.server.service import service
 from postdate.server.timeouts import ENDPOINT_FRESH_MS
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Claim:
     """Its message, with a body that was read from the bucket before the claim."""
 
 
-@dataclass(frozen=True)
+@service
 class Claimer:
     deliveries: DeliveryStore
     writer: DeliveryWriter

@@ -1,7 +1,7 @@
 """The path of one delivery when its timer arrives: claim, send, decide, record."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from postdate.contract.enums import Outcome
@@ -20,6 +20,7 @@ from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.sending.claims import Claim, Claimer
 from postdate.server.sending.sender import SendContext, Sender
+from postdate.server.service import service
 from postdate.server.timeouts import RECORDING_MS
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _METRICS: dict[Outcome, CountMetric] = {
 }
 
 
-@dataclass(frozen=True)
+@service
 class Executor:
     claimer: Claimer
     sender: Sender

@@ -1,9 +1,7 @@
 """One attempt under a claim: the check, if one is due, and then the request."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from postdate.contract import urls
 from postdate.contract.enums import CheckResult, Outcome
@@ -21,11 +19,10 @@ from postdate.server.sending import excerpts
 from postdate.server.sending.claims import Claim
 from postdate.server.sending.outcomes import check_result, outcome_of, progress_of, with_answer
 from postdate.server.sending.transports.exchange import Answer, Request, TooLateToStart
+from postdate.server.sending.transports.selection import Transports
 from postdate.server.sending.webhooks import check_request, webhook_request
+from postdate.server.service import service
 from postdate.server.timeouts import RECORDING_MS
-
-if TYPE_CHECKING:
-    from postdate.server.sending.transports.selection import Transports
 
 _CHECK_OUTCOMES: dict[CheckResult, Outcome] = {
     "received": "accepted",
@@ -40,23 +37,22 @@ STACK_SALTS_FRESH_MS = 15 * SECOND_MS
 class SendContext:
     """What every attempt needs, and what may be slow to get after a cold start."""
 
-    transports: "Transports"
     master: bytes
     stack_salts: Salts
     prepared_at: int
 
 
-@dataclass(frozen=True)
+@service
 class Sender:
-    transports: Callable[[], "Transports"]
+    transports: Transports
     secrets: Secrets
     stack_secret: StackSecret
     api_url: str
     clock: Clock
 
     def prepare(self) -> SendContext:
-        transports, master, prepared_at = self.transports(), self.secrets.master(), self.clock.now()
-        return SendContext(transports, master, self.stack_secret.cached_salts(), prepared_at)
+        master, prepared_at = self.secrets.master(), self.clock.now()
+        return SendContext(master, self.stack_secret.cached_salts(), prepared_at)
 
     def send(self, claim: Claim, context: SendContext) -> AttemptResult | None:
         """None if nothing was sent, because it is too late for this claim."""
@@ -72,7 +68,7 @@ class Sender:
             keys = [signing_key(context.master, salt) for salt in salts.in_use(clock.now())]
         except CannotDecrypt:
             return _unsigned(delivery, clock.now())
-        transport = context.transports.for_claim(claim)
+        transport = self.transports.for_claim(claim)
         # Fix the deadline before checking the lease. A worker that freezes after the check then finds it passed.
         began, started_at = clock.monotonic(), clock.now()
         ends_by = began + settings.timeout_ms / 1000

@@ -16,6 +16,7 @@ from postdate.server.aws.queue import Timers
 from postdate.server.aws.table import VersionConflict
 from postdate.server.aws.timer import Timer
 from postdate.server.aws.workers import Workers
+from postdate.server.service import service
 from postdate.server.sweep.record import ArmingMark, Sweep
 from postdate.server.sweep.store import ArmingMarkStore
 from postdate.server.timeouts import GRACE_MS
@@ -32,7 +33,7 @@ class _ShardResult:
     oldest_was_armed: bool = False
 
 
-@dataclass(frozen=True)
+@service
 class Armer:
     marks: ArmingMarkStore
     indexes: Indexes

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from postdate.server.aws import deadline
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.indexes import Indexes
 from postdate.server.aws.workers import Workers
+from postdate.server.service import service
 from postdate.server.sweep import rescuer
 from postdate.server.sweep.entry_timers import EntryTimers
 from postdate.server.sweep.record import Sweep
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _MAX_ENDPOINTS_PER_SWEEP = 1000
 
 
-@dataclass(frozen=True)
+@service
 class BacklogChecker:
     limiters: Callable[[], "LimiterStore"]
     endpoints: Callable[[], "EndpointStore"]

@@ -1,7 +1,6 @@
 """Sending a new timer for an index entry, and marking its item so that the next sweep does not send another."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from postdate.contract.limits import MINUTE_MS
 from postdate.server.aws.clock import Clock
@@ -9,6 +8,7 @@ from postdate.server.aws.index_entries import IndexEntry
 from postdate.server.aws.queue import Timers
 from postdate.server.aws.table import Table, VersionConflict
 from postdate.server.aws.workers import Workers
+from postdate.server.service import service
 from postdate.server.timeouts import GRACE_MS
 
 MAX_GRACE_MS = 15 * MINUTE_MS
@@ -19,7 +19,7 @@ def grace_after(repairs: int) -> int:
     return min(GRACE_MS << min(repairs, 10), MAX_GRACE_MS)
 
 
-@dataclass(frozen=True)
+@service
 class EntryTimers:
     table: Table
     timers: Timers

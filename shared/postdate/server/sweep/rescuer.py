@@ -1,6 +1,6 @@
 """Sending a new timer for whatever is overdue. That covers lost timers and dead workers alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.server.aws import deadline
 from postdate.server.aws.clock import Clock
@@ -8,6 +8,7 @@ from postdate.server.aws.index_entries import IndexEntry
 from postdate.server.aws.indexes import Indexes
 from postdate.server.aws.queue import Timers
 from postdate.server.jobs.store import JobStore, job_timer
+from postdate.server.service import service
 from postdate.server.sweep.entry_timers import EntryTimers
 from postdate.server.sweep.record import Sweep
 from postdate.server.timeouts import GRACE_MS
@@ -18,7 +19,7 @@ MAX_REPAIRS_PER_SWEEP = 1000  # More would only add to a queue that is behind.
 _SLOW_PAGE_SECONDS = 6
 
 
-@dataclass(frozen=True)
+@service
 class Rescuer:
     entry_timers: EntryTimers
     jobs: JobStore

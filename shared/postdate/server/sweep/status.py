@@ -7,6 +7,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.indexes import Indexes
 from postdate.server.migration.migrator import Migrator
 from postdate.server.migration.record import Migration
+from postdate.server.service import service
 from postdate.server.sweep.record import Sweep
 from postdate.server.sweep.store import SweepStore
 
@@ -25,7 +26,7 @@ class Status:
     migration: Migration | None
 
 
-@dataclass(frozen=True)
+@service
 class StatusReader:
     sweeps: SweepStore
     migrator: Migrator

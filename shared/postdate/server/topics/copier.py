@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from postdate.contract.errors import Invalid
 from postdate.server.aws.clock import Clock
@@ -16,10 +16,11 @@ from postdate.server.deliveries.destinations import Destinations, belongs_to
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.service import service
 from postdate.server.topics.event import Event
 
 
-@dataclass(frozen=True)
+@service
 class Copier:
     creator: Creator
     writer: DeliveryWriter

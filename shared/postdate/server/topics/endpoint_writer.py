@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from postdate.contract.errors import Invalid
 from postdate.contract.topics import widest
@@ -10,11 +9,12 @@ from postdate.server.aws.table import VersionConflict
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 from postdate.server.topics.subscriber_limit import SubscriberLimit
 from postdate.server.topics.subscriptions import Mark, Subscriptions, patterns_of
 
 
-@dataclass(frozen=True)
+@service
 class SubscribingEndpointWriter:
     endpoints: EndpointStore
     subscriptions: Subscriptions

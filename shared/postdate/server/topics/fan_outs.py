@@ -1,7 +1,7 @@
 """Making the copies that a publish has left for after its 202. Any number of workers may do it at once."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -18,6 +18,7 @@ from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
+from postdate.server.service import service
 from postdate.server.topics.copier import Copier
 from postdate.server.topics.event import Event, EventStore, copy_id
 from postdate.server.topics.fan_out_store import FanOut, FanOutStore, RecipientPage, RecipientPageStore
@@ -29,7 +30,7 @@ PAGES_PER_ACTION = 100  # For a bulk action or a count. Its deadline usually com
 _SLOW_PAGE_SECONDS = 15  # No further page starts with less time than this left.
 
 
-@dataclass(frozen=True)
+@service
 class FanOuts:
     store: FanOutStore
     pages: RecipientPageStore

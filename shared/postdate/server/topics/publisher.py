@@ -18,6 +18,7 @@ from postdate.server.deliveries.create_request import CreateRequest, id_conflict
 from postdate.server.deliveries.creator import Stored
 from postdate.server.deliveries.destinations import Destinations, check_headers_are_free
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.service import service
 from postdate.server.topics.copier import Copier
 from postdate.server.topics.event import Event, copy_id, event_owner
 from postdate.server.topics.fan_outs import FanOuts
@@ -35,7 +36,7 @@ class Published:
     """False for a repeat that had nothing left to store."""
 
 
-@dataclass(frozen=True)
+@service
 class Publisher:
     publications: PublicationStore
     subscribers: SubscriberFinder

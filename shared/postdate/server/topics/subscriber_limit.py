@@ -1,16 +1,16 @@
 """The limit on a topic's subscribers, in which wildcards count."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from postdate.contract.errors import Invalid
 from postdate.contract.limits import MAX_TOPIC_SUBSCRIBERS
 from postdate.contract.topics import patterns_covering
+from postdate.server.service import service
 from postdate.server.topics.subscription_store import SubscriberCountStore
 from postdate.server.topics.subscriptions import Subscriptions
 
 
-@dataclass(frozen=True)
+@service
 class SubscriberLimit:
     counts: SubscriberCountStore
     subscriptions: Subscriptions

@@ -1,18 +1,18 @@
 """Finding the endpoints that subscribe to a topic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from postdate.contract.topics import patterns_covering, subscribes_to
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 from postdate.server.topics.subscriptions import Subscriptions
 
 Recipients = dict[str, int]
 """Endpoints by name, each with the time of its creation, which tells it from a later one of the same name."""
 
 
-@dataclass(frozen=True)
+@service
 class SubscriberFinder:
     subscriptions: Subscriptions
     endpoints: EndpointStore

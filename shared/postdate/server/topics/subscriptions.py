@@ -21,6 +21,7 @@ from postdate.server.aws.table import Item, VersionConflict, value_of
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.service import service
 from postdate.server.topics.subscription_store import SUBSCRIBERS_PREFIX, Subscription, SubscriptionStore
 
 ABANDONED_AFTER_MS = 5 * MINUTE_MS  # By then the request that marked a subscription has certainly ended.
@@ -38,7 +39,7 @@ class Mark:
     is_new: bool
 
 
-@dataclass(frozen=True)
+@service
 class Subscriptions:
     store: SubscriptionStore
     endpoints: EndpointStore

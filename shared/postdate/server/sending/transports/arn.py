@@ -1,6 +1,6 @@
 """Sending to an SQS queue, a Lambda function or an EventBridge bus."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from http import HTTPStatus
 
 from postdate.contract.arn_limits import require_carriable
@@ -12,12 +12,13 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.sending import aws_messages
 from postdate.server.sending.transports.aws_api import AwsApi, failed
 from postdate.server.sending.transports.exchange import Answer, Request
+from postdate.server.service import service
 
 _BUS_LOOKUP_KEPT_MS = MINUTE_MS
 _BUS_LOOKUP_SECONDS = 2
 
 
-@dataclass(frozen=True)
+@service
 class ArnSender:
     api: AwsApi
     own_account: str
@@ -72,7 +73,7 @@ class ArnSender:
         return None
 
 
-@dataclass(frozen=True)
+@service
 class ArnTransport:
     """Turns one delivery's webhook into a call to its endpoint's ARN."""
 

@@ -1,6 +1,6 @@
 """The transport for an endpoint whose `auth` is OAuth 2: it adds a bearer token to each request."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from http import HTTPStatus
 
 from postdate.contract.headers import merged_headers
@@ -9,9 +9,10 @@ from postdate.server.endpoints.record import Endpoint, OAuth2
 from postdate.server.sending.transports.exchange import Answer, Request, Transport
 from postdate.server.sending.transports.oauth_grant import NoToken
 from postdate.server.sending.transports.oauth_tokens import TokenCache
+from postdate.server.service import service
 
 
-@dataclass(frozen=True)
+@service
 class OAuthTransport:
     http: Transport
     tokens: TokenCache

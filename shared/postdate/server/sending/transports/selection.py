@@ -1,7 +1,6 @@
 """Choosing the transport for an attempt: how its destination is reached, and how its requests are authenticated."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from threading import Lock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -10,6 +9,7 @@ from postdate.server.endpoints.record import OAuth2
 from postdate.server.sending.claims import Claim
 from postdate.server.sending.transports.exchange import Transport
 from postdate.server.sending.transports.pools import HttpPools
+from postdate.server.service import service
 
 if TYPE_CHECKING:
     from postdate.server.sending.transports.aws import AwsTransports
@@ -32,7 +32,7 @@ class Lazy(Generic[ValueT]):
             return self.built
 
 
-@dataclass(frozen=True)
+@service
 class Transports:
     http: HttpPools
     oauth_tokens: Lazy["TokenCache"]
