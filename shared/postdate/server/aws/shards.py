@@ -2,12 +2,12 @@
 
 import math
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.store import Attributes, Store
 from postdate.server.aws.table import Table
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 DEFAULT_SHARDS = 8  # Also the fewest that the template allows.
 _KEY: Attributes = {"pk": "stack", "sk": "shards"}

@@ -1,6 +1,6 @@
 """Deciding whether a due delivery may go to its endpoint now, or has to be held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 from postdate.server.aws.clock import Clock
@@ -15,6 +15,7 @@ from postdate.server.deliveries import lifecycle
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.timeouts import ENDPOINT_FRESH_MS
 

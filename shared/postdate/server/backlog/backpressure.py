@@ -1,11 +1,11 @@
 """What one answer from a receiver means for all of its endpoint's deliveries."""
 
-from dataclasses import replace
 from http import HTTPStatus
 
 from postdate.contract.limits import SECOND_MS
 from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 
 DEFAULT_BACK_OFF_MS = 30 * SECOND_MS  # After a 429 with no Retry-After.
 

@@ -1,6 +1,6 @@
 """An endpoint's dispatcher: reserves capacity for its held deliveries, oldest first, and sends each a timer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.queue import Timers
@@ -18,6 +18,7 @@ from postdate.server.backlog.reservation import Reservation, Uses, limits_digest
 from postdate.server.backlog.reservation_timers import timer_for
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 DISPATCH_PAGE_ROWS = 400

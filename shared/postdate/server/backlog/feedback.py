@@ -1,7 +1,5 @@
 """Telling an endpoint how an attempt went: its back-off, its health, its statistics and its dispatcher."""
 
-from dataclasses import replace
-
 from postdate.contract.errors import NotFound
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.telemetry import Telemetry
@@ -18,6 +16,7 @@ from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 

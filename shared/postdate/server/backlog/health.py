@@ -1,6 +1,6 @@
 """An endpoint's health, which is also the state of its breaker. Everything here is pure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Self
 
@@ -8,7 +8,7 @@ from postdate.contract.limits import DAY_MS, MINUTE_MS, SECOND_MS
 from postdate.contract.names import digest
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.endpoints.record import Endpoint
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 FAILURES_TO_OPEN = 5
 DELIVERIES_TO_OPEN = 3

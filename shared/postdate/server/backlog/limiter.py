@@ -6,13 +6,13 @@ makes the limit hold as the receiver sees it. Everything here is pure.
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 from postdate.contract.limits import MINUTE_MS, SECOND_MS
 from postdate.server.backlog.reservation import Reservation, Use, Uses
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, RateLimit
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 from postdate.server.timeouts import LEASE_MS
 
 REACH_MS = SECOND_MS  # We assume that a request reaches the receiver within this time of its start.

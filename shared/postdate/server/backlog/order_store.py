@@ -1,13 +1,13 @@
 """Order queues in the table. Each has a partition: an entry for each delivery, and one item that marks its end."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from postdate.contract.limits import DAY_MS
 from postdate.server.aws.store import HIGHEST, Attributes, Store, expiry
 from postdate.server.aws.table import Write, to_item
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 EntryKind = Literal["pending", "ended"]
 """An `ended` entry keeps the order of dead and cancelled deliveries, for a bulk replay."""

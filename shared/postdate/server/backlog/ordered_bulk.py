@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice, takewhile
 
 from postdate.contract.limits import BULK_PAGE_ROWS
@@ -13,6 +12,7 @@ from postdate.server.backlog.ordering import Ordering
 from postdate.server.deliveries.order_protocols import AppliesTo, Change, OrderedProgress
 from postdate.server.deliveries.record import Delivery, OrderPlace
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 _SPARE_SECONDS = 15

@@ -6,7 +6,6 @@ no crash can leave a queue blocked, and no timer is needed to move it on.
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.secrets import Secrets
@@ -16,6 +15,7 @@ from postdate.server.credentials import signing
 from postdate.server.deliveries.order_protocols import OrderChanges
 from postdate.server.deliveries.record import Delivery, OrderPlace
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 

@@ -1,7 +1,5 @@
 """The stack's own signing secret, which signs deliveries to a bare URL, and callbacks."""
 
-from dataclasses import replace
-
 from postdate.contract.signing_secrets import secret_text
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.clock import Clock
@@ -9,6 +7,7 @@ from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.signing import Salts, signing_key
 from postdate.server.credentials.store import SigningStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 _CACHE_NAME = "signing"

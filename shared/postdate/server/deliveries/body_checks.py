@@ -5,7 +5,7 @@ its key alone. Later ones are listed in the table, many to an item.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.limits import HOUR_MS
 from postdate.contract.names import digest
@@ -14,7 +14,7 @@ from postdate.server.aws.store import Attributes, Store
 from postdate.server.aws.table import Table
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 LONGEST_WRITE_MS = HOUR_MS  # Far longer than any invocation, so a difference between clocks does not matter.
 

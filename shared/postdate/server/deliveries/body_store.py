@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from postdate.contract.errors import Unavailable
 from postdate.contract.limits import KIB
@@ -16,6 +15,7 @@ from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.pointer_store import PointerStore
 from postdate.server.deliveries.pointers import body_partition
 from postdate.server.deliveries.stored_body import StoredBody, TableKey, body_digest, is_shared, object_key
+from postdate.server.record import replace
 from postdate.server.service import service
 
 # For a million deliveries, each KiB in the row costs $2.30: three writes and a month's storage. An object costs about

@@ -1,6 +1,6 @@
 """Cancelling, replaying and erasing many deliveries. Each call does a bounded part, and gives a cursor for the rest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
@@ -24,6 +24,7 @@ from postdate.server.deliveries.search import group_of
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 CLOCK_DOUBT_MS = 7 * SECOND_MS  # A delivery that seems this much newer than the action may have been created before it.

@@ -1,7 +1,7 @@
 """What a bulk action does to one delivery."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from postdate.contract.errors import Conflict
@@ -10,6 +10,7 @@ from postdate.server.deliveries.destinations import belongs_to, bind
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.selection import Selection
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 
 
 @dataclass(frozen=True, kw_only=True)

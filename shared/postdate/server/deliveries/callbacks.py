@@ -1,11 +1,10 @@
 """A callback is a delivery that reports how another delivery ended."""
 
-from dataclasses import replace
-
 from postdate.contract import jsontext
 from postdate.contract.names import derived_id
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Delivery, new_delivery
+from postdate.server.record import replace
 
 
 def is_owed(delivery: Delivery) -> bool:

@@ -5,7 +5,7 @@ is missed. Other selectors read an index.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from postdate.server.aws.index_entries import IndexEntry
@@ -17,6 +17,7 @@ from postdate.server.deliveries.search import DeliverySearch, group_of
 from postdate.server.deliveries.selection import Selection
 from postdate.server.deliveries.store import DeliveryStore, id_in
 from postdate.server.migration.migrator import Migrator
+from postdate.server.record import replace
 from postdate.server.service import service
 
 Source = Literal["ids", "index", "pointers", "scan"]

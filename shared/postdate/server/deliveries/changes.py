@@ -3,13 +3,14 @@
 `by` is the name or id of the caller's key, or None when Postdate itself makes the change.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.errors import Conflict, Invalid
 from postdate.contract.times import format_time
 from postdate.server.deliveries import history, ledger, lifecycle
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Delivery, HistoryEvent, new_delivery
+from postdate.server.record import replace
 
 
 @dataclass(frozen=True, kw_only=True)

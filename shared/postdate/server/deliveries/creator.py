@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 from postdate.contract.errors import NOT_TRIED_IN_ORDER, Invalid, Problem, Unavailable
@@ -25,6 +25,7 @@ from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.stored_body import delivery_owner
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 from postdate.server.service import service
 
 

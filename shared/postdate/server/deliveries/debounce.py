@@ -1,6 +1,6 @@
 """Debouncing: a new delivery replaces the one that is waiting under the same key."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.limits import DAY_MS
 from postdate.contract.names import digest
@@ -13,7 +13,7 @@ from postdate.server.deliveries.pointer_store import PointerStore
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 from postdate.server.service import service
 
 _KEPT_MS = 400 * DAY_MS  # The delivery may be held, or moved, long past its due time.

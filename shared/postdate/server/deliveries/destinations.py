@@ -1,7 +1,5 @@
 """Which destinations a delivery may have, and which endpoint it belongs to."""
 
-from dataclasses import replace
-
 from postdate.contract.arn_limits import require_carriable
 from postdate.contract.aws_names import parse_arn
 from postdate.contract.endpoint_rules import require_allowed_path, require_free_headers, require_same_origin
@@ -12,6 +10,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.effective_settings import EffectiveSettings, effective_settings
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 

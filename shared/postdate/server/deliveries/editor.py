@@ -1,7 +1,5 @@
 """Cancelling, moving and replaying one delivery."""
 
-from dataclasses import replace
-
 from postdate.contract.names import digest
 from postdate.server.aws.clock import Clock
 from postdate.server.deliveries import changes
@@ -11,6 +9,7 @@ from postdate.server.deliveries.destinations import Destinations
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.record import replace
 from postdate.server.service import service
 
 

@@ -1,9 +1,8 @@
 """What has happened to a delivery besides its attempts."""
 
-from dataclasses import replace
-
 from postdate.contract.enums import HistoryAction, StateFilter
 from postdate.server.deliveries.record import Delivery, HistoryEvent
+from postdate.server.record import replace
 
 MAX_HISTORY_EVENTS = 20
 

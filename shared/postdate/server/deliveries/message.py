@@ -1,10 +1,11 @@
 """What to send and how: the part that deliveries and schedules have in common."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from postdate.contract.enums import BodyKind, CallbackEvent, Method
 from postdate.server.deliveries.stored_body import StoredBody, body_digest
 from postdate.server.endpoints.retry import RetrySettings
+from postdate.server.record import replace
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,11 @@
 """What a receiver's receipt does to a delivery."""
 
-from dataclasses import replace
-
 from postdate.contract.errors import Conflict
 from postdate.contract.limits import MAX_RECEIPT_WAIT_MS
 from postdate.server.deliveries import ledger, lifecycle
 from postdate.server.deliveries.lifecycle import RetryContext
 from postdate.server.deliveries.record import Delivery, ReceiptReport
+from postdate.server.record import replace
 
 
 def apply_receipt(delivery: Delivery, number: int, receipt: ReceiptReport, context: RetryContext) -> Delivery:

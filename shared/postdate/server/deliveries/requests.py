@@ -1,7 +1,5 @@
 """From the API's request shapes to messages, create requests and new times."""
 
-from dataclasses import replace
-
 from postdate.contract.errors import Invalid
 from postdate.contract.names import derived_id
 from postdate.contract.requests.deliveries import PatchDelivery, PublishEvent
@@ -11,6 +9,7 @@ from postdate.server.deliveries.changes import NewTimes
 from postdate.server.deliveries.create_request import CreateRequest, Debounce
 from postdate.server.deliveries.message import Message
 from postdate.server.endpoints.retry_requests import retry_settings
+from postdate.server.record import replace
 
 
 def message_from(given: ContentInput) -> Message:

@@ -1,6 +1,6 @@
 """Which deliveries a list, a count or a bulk action is about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from postdate.contract.enums import PENDING, Reason, StateFilter
@@ -8,6 +8,7 @@ from postdate.contract.masking import host_of
 from postdate.contract.names import NO_HOST
 from postdate.server.deliveries import history
 from postdate.server.deliveries.record import Delivery
+from postdate.server.record import replace
 
 FINISHED: tuple[StateFilter, ...] = ("delivered", "dead", "cancelled")
 EVERY_STATE: tuple[StateFilter, ...] = ("pending", *FINISHED)

@@ -1,6 +1,5 @@
 """From the API's selectors to a selection, with each request's own defaults and rules."""
 
-from dataclasses import replace
 from typing import Any
 
 from postdate.contract.enums import PENDING, StateFilter
@@ -9,6 +8,7 @@ from postdate.contract.requests.selectors import BulkAction, BulkReplay, Selecto
 from postdate.contract.times import format_time, parse_time
 from postdate.server.deliveries.bulk_rules import BulkRequest
 from postdate.server.deliveries.selection import EVERY_STATE, FINISHED, Selection
+from postdate.server.record import replace
 
 _States = tuple[StateFilter, ...]
 _CANCELLABLE: _States = ("pending", "dead")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from typing import Any, ClassVar, cast
 
 from postdate.contract.enums import Reason
@@ -20,6 +19,7 @@ from postdate.server.deliveries import bodies
 from postdate.server.deliveries.pointers import renewal_at
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.selection import Cause, cause_of
+from postdate.server.record import replace
 from postdate.server.timeouts import LEASE_MS
 
 # The fields that a claim checks or sets, by the name of their attribute. They are kept outside the document.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,6 +21,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 DeliveryRule = Callable[[Delivery], Delivery]

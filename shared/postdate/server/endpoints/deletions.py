@@ -4,13 +4,13 @@ Deliveries, subscriptions, limiters and health all tell endpoints of one name ap
 same one from a clock that stands still, and the newer could get an earlier one from a clock that is behind.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.limits import DAY_MS
 from postdate.contract.names import digest
 from postdate.server.aws.store import Attributes, Store, expiry
 from postdate.server.endpoints.record import Endpoint
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 
 @dataclass(frozen=True, kw_only=True)

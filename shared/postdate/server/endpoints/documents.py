@@ -1,7 +1,7 @@
 """An endpoint's settings as the body of the PUT that would set them, and how two such bodies differ."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from postdate.contract.limits import DEFAULT_TIMEOUT_MS
@@ -10,6 +10,7 @@ from postdate.contract.views.base import as_seconds
 from postdate.server.credentials.encryption import Encrypted
 from postdate.server.endpoints.record import EndpointSettings
 from postdate.server.endpoints.retry import without_defaults
+from postdate.server.record import replace
 
 Reveal = Callable[[Encrypted], object]
 

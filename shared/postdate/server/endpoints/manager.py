@@ -1,7 +1,6 @@
 """Creating, changing, pausing and deleting endpoints."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Protocol
 
 from postdate.contract.enums import EndpointState
@@ -17,6 +16,7 @@ from postdate.server.endpoints.patching import patched
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, OAuth2
 from postdate.server.endpoints.secrets import EndpointSecrets
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 _SCHEDULES_NAMED = 20

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.queue import Timers
@@ -10,6 +9,7 @@ from postdate.server.aws.table import VersionConflict
 from postdate.server.aws.timer import Timer
 from postdate.server.jobs.record import Job, JobKind
 from postdate.server.jobs.store import JobStore, job_timer
+from postdate.server.record import replace
 from postdate.server.service import service
 
 JobStep = Callable[[Job], str | None]

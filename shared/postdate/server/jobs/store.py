@@ -1,10 +1,9 @@
 """Unfinished jobs in the table: one partition, which the sweep reads."""
 
-from dataclasses import replace
-
 from postdate.server.aws.store import Attributes, Staged, Store
 from postdate.server.aws.timer import Timer
 from postdate.server.jobs.record import Job
+from postdate.server.record import replace
 
 JOBS_PARTITION = "jobs"
 

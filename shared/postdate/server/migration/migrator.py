@@ -5,7 +5,6 @@ It only adds items beside the old ones, and changes none of them, so the older r
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.clock import Clock
@@ -17,6 +16,7 @@ from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
 from postdate.server.migration.record import DEPLOY_MS, Migration
 from postdate.server.migration.store import MigrationStore
+from postdate.server.record import replace
 from postdate.server.service import service
 
 ItemHook = Callable[[Item], None]

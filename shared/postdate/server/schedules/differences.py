@@ -1,10 +1,11 @@
 """Which of the API's fields a PUT would change in a schedule. Only names come out, so that no secret does."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 
 from postdate.contract.limits import DEFAULT_TIMEOUT_MS
 from postdate.server.deliveries.message import Message
 from postdate.server.endpoints.retry import without_defaults
+from postdate.server.record import replace
 from postdate.server.schedules.record import Schedule
 
 

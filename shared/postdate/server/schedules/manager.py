@@ -1,12 +1,12 @@
 """Creating, changing, pausing and deleting schedules."""
 
-from dataclasses import replace
 from functools import partial
 
 from postdate.contract.errors import Invalid, Unavailable, quoted
 from postdate.server.aws.clock import Clock
 from postdate.server.deliveries.body_store import BodyStore
 from postdate.server.deliveries.destinations import Destinations
+from postdate.server.record import replace
 from postdate.server.schedules.differences import changed_fields
 from postdate.server.schedules.planner import Planner
 from postdate.server.schedules.record import Schedule, ScheduleTransaction

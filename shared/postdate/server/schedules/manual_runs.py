@@ -1,11 +1,10 @@
 """Starting a run by hand, retrying one that failed, and dropping those that wait."""
 
-from dataclasses import replace
-
 from postdate.contract.errors import Conflict, NotFound
 from postdate.contract.names import digest
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
+from postdate.server.record import replace
 from postdate.server.schedules import runs
 from postdate.server.schedules.limits import DROPS_PER_WRITE
 from postdate.server.schedules.record import Run, Schedule, ScheduleTransaction, run_id

@@ -1,12 +1,11 @@
 """Working out what a schedule does next by itself. It reads the runs and batches, and pure rules decide."""
 
-from dataclasses import replace
-
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.deliveries import changes
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.record import replace
 from postdate.server.schedules import runs, windows
 from postdate.server.schedules.limits import WINDOWS_PER_WRITE
 from postdate.server.schedules.record import Run, Schedule, ScheduleTransaction

@@ -1,7 +1,6 @@
 """How a run goes from batch to batch."""
 
 import re
-from dataclasses import replace
 
 from postdate.contract import jsontext
 from postdate.contract.enums import RunStatus
@@ -10,6 +9,7 @@ from postdate.contract.times import format_time
 from postdate.server.deliveries import changes
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Batch, Delivery, Progress, new_delivery
+from postdate.server.record import replace
 from postdate.server.schedules.limits import MAX_BATCHES, RUN_CHECK_MS
 from postdate.server.schedules.record import Ending, Run, Schedule, ScheduleTransaction
 

@@ -1,6 +1,5 @@
 """Schedules in the table: one partition. A schedule that has something to do is also in a lane, for the sweep."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from postdate.contract.errors import NotFound
@@ -11,6 +10,7 @@ from postdate.server.aws.table import Item, Table, value_of
 from postdate.server.aws.timer import Timer
 from postdate.server.deliveries import bodies
 from postdate.server.deliveries.stored_body import TableKey
+from postdate.server.record import replace
 from postdate.server.schedules.record import Schedule
 
 _PARTITION = "schedules"

@@ -1,7 +1,7 @@
 """Claiming a delivery, which gives one worker a lease to make one attempt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from postdate.server.aws.clock import Clock
@@ -18,6 +18,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.effective_settings import EffectiveSettings
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.timeouts import ENDPOINT_FRESH_MS
 

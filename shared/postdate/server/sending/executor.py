@@ -1,7 +1,6 @@
 """The path of one delivery when its timer arrives: claim, send, decide, record."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from postdate.contract.enums import Outcome
@@ -18,6 +17,7 @@ from postdate.server.deliveries.body_store import BodyStore
 from postdate.server.deliveries.lifecycle import AttemptResult, RetryContext
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.record import replace
 from postdate.server.sending.claims import Claim, Claimer
 from postdate.server.sending.sender import SendContext, Sender
 from postdate.server.service import service

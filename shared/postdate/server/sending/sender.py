@@ -1,7 +1,7 @@
 """One attempt under a claim: the check, if one is due, and then the request."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract import urls
 from postdate.contract.enums import CheckResult, Outcome
@@ -15,6 +15,7 @@ from postdate.server.credentials.signing import Salts, receipt_token, signing_ke
 from postdate.server.credentials.stack_secret import StackSecret
 from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Attempt, Delivery
+from postdate.server.record import replace
 from postdate.server.sending import excerpts
 from postdate.server.sending.claims import Claim
 from postdate.server.sending.outcomes import check_result, outcome_of, progress_of, with_answer

@@ -5,7 +5,7 @@ item is parked only if it is a whole horizon ahead, so the index has half a hori
 """
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
 from postdate.contract.limits import MINUTE_MS, SECOND_MS
@@ -16,6 +16,7 @@ from postdate.server.aws.queue import Timers
 from postdate.server.aws.table import VersionConflict
 from postdate.server.aws.timer import Timer
 from postdate.server.aws.workers import Workers
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.sweep.record import ArmingMark, Sweep
 from postdate.server.sweep.store import ArmingMarkStore

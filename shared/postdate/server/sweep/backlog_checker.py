@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ from postdate.server.aws import deadline
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.indexes import Indexes
 from postdate.server.aws.workers import Workers
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.sweep import rescuer
 from postdate.server.sweep.entry_timers import EntryTimers

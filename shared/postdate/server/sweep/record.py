@@ -1,10 +1,10 @@
 """What each sweep records about itself, and how far each shard has been armed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from postdate.contract.enums import SweepStatus
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 
 @dataclass(frozen=True, kw_only=True)

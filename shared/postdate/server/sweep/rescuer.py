@@ -1,13 +1,12 @@
 """Sending a new timer for whatever is overdue. That covers lost timers and dead workers alike."""
 
-from dataclasses import replace
-
 from postdate.server.aws import deadline
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.index_entries import IndexEntry
 from postdate.server.aws.indexes import Indexes
 from postdate.server.aws.queue import Timers
 from postdate.server.jobs.store import JobStore, job_timer
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.sweep.entry_timers import EntryTimers
 from postdate.server.sweep.record import Sweep

@@ -1,7 +1,6 @@
 """The sweep, which runs each minute. It finds whatever should have a timer and has none. It never sends a webhook."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from postdate.contract.limits import HOUR_MS, MINUTE_MS
 from postdate.server.aws import deadline
@@ -9,6 +8,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.telemetry import Telemetry
 from postdate.server.migration.migrator import Migrator
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.sweep.armer import Armer
 from postdate.server.sweep.backlog_checker import BacklogChecker

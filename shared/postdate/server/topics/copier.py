@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from postdate.contract.errors import Invalid
 from postdate.server.aws.clock import Clock
@@ -16,6 +15,7 @@ from postdate.server.deliveries.destinations import Destinations, belongs_to
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.topics.event import Event
 

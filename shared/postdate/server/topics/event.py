@@ -1,6 +1,6 @@
 """A published event, from which each of its copies is made."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from postdate.contract.names import OWN_PREFIX, derived_id
@@ -10,7 +10,7 @@ from postdate.server.deliveries import bodies
 from postdate.server.deliveries.create_request import CreateRequest
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.stored_body import TableKey
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 
 def copy_id(publication_id: str, endpoint: str) -> str:

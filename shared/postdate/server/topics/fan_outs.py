@@ -1,7 +1,6 @@
 """Making the copies that a publish has left for after its 202. Any number of workers may do it at once."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -18,6 +17,7 @@ from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.jobs.record import Job
 from postdate.server.jobs.store import JobStore
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.topics.copier import Copier
 from postdate.server.topics.event import Event, EventStore, copy_id

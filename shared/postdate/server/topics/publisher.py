@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.errors import Invalid
 from postdate.contract.limits import MAX_COPIES_IN_AN_ANSWER
@@ -18,6 +18,7 @@ from postdate.server.deliveries.create_request import CreateRequest, id_conflict
 from postdate.server.deliveries.creator import Stored
 from postdate.server.deliveries.destinations import Destinations, check_headers_are_free
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.topics.copier import Copier
 from postdate.server.topics.event import Event, copy_id, event_owner

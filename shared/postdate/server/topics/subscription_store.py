@@ -1,11 +1,11 @@
 """Subscriptions in the table: a partition for each pattern, and a count of each partition's items."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.server.aws.store import HIGHEST, Attributes, Store
 from postdate.server.aws.table import Table, Write, to_item
-from postdate.server.record import Record
+from postdate.server.record import Record, replace
 
 SUBSCRIBERS_PREFIX = "subscribers#"
 _COUNTS_PARTITION = "topics"

@@ -11,7 +11,7 @@ Wherever that stops, no subscription is missing, and any that may be wrong is ma
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from postdate.contract.errors import Unavailable
 from postdate.contract.limits import MINUTE_MS
@@ -21,6 +21,7 @@ from postdate.server.aws.table import Item, VersionConflict, value_of
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.record import replace
 from postdate.server.service import service
 from postdate.server.topics.subscription_store import SUBSCRIBERS_PREFIX, Subscription, SubscriptionStore
 

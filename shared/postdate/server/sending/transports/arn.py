@@ -1,6 +1,6 @@
 """Sending to an SQS queue, a Lambda function or an EventBridge bus."""
 
-from dataclasses import field, replace
+from dataclasses import field
 from http import HTTPStatus
 
 from postdate.contract.arn_limits import require_carriable
@@ -9,6 +9,7 @@ from postdate.contract.errors import Invalid
 from postdate.contract.limits import MINUTE_MS
 from postdate.server.aws.clock import Clock
 from postdate.server.deliveries.record import Delivery
+from postdate.server.record import replace
 from postdate.server.sending import aws_messages
 from postdate.server.sending.transports.aws_api import AwsApi, failed
 from postdate.server.sending.transports.exchange import Answer, Request

@@ -1,11 +1,11 @@
 """The transport for an endpoint whose `auth` is OAuth 2: it adds a bearer token to each request."""
 
-from dataclasses import replace
 from http import HTTPStatus
 
 from postdate.contract.headers import merged_headers
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.record import Endpoint, OAuth2
+from postdate.server.record import replace
 from postdate.server.sending.transports.exchange import Answer, Request, Transport
 from postdate.server.sending.transports.oauth_grant import NoToken
 from postdate.server.sending.transports.oauth_tokens import TokenCache

@@ -6,13 +6,13 @@ if it would have made the same checks.
 
 import ssl
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from threading import Lock
 
 from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.tls import receiver_context_with
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.record import replace
 from postdate.server.sending.transports.http import HttpTransport
 
 MAX_POOLS = 16  # Each may hold a copy of the public CAs, which takes about a megabyte.

@@ -1,6 +1,5 @@
 """Signing a request with the target role's credentials, as AWS's Signature Version 4 asks."""
 
-from dataclasses import replace
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from botocore.auth import SigV4Auth
@@ -9,6 +8,7 @@ from botocore.credentials import Credentials
 
 from postdate.contract import urls
 from postdate.server.aws.target_role import RoleUnavailable, TargetRole
+from postdate.server.record import replace
 from postdate.server.sending.transports.exchange import Answer, Request, Transport
 from postdate.server.service import service
 
