@@ -1,6 +1,6 @@
 """What the users of one feature have in common. Each makes its own calls, and checks its own promises."""
 
-from tests.simulation.world import MINUTE, SECOND, require
+from tests.simulation.world import MINUTE, SECOND, Violation, require
 
 
 class Actor:
@@ -25,7 +25,8 @@ class Actor:
 
     def _ok(self, method, target, body=None, **options):
         result = self._api.request(method, target, body, **options)
-        require(result.is_ok, f"{method} {target} was refused: {result.body}")
+        if not result.is_ok:
+            raise Violation(f"{method} {target} was refused: {result.body}")
         return result
 
     def _bulk(self, action, selectors):

@@ -7,7 +7,7 @@ from itertools import count
 from pydantic_core import from_json
 
 from postdate.local.gateway import http_event
-from tests.simulation.world import SECOND, require
+from tests.simulation.world import SECOND, Violation
 
 ROOT_KEY = "simulated"
 
@@ -42,7 +42,8 @@ class Api:
         for tries in count():
             status, answer = self.try_once(method, target, body, api_key, key)
             if status not in (None, 503):
-                require(status not in (400, 401, 403, 500), f"{method} {target} was answered {answer}")
+                if status in (400, 401, 403, 500):
+                    raise Violation(f"{method} {target} was answered {answer}")
                 return ApiResult(status, answer, began, self._world.now, was_unsure=tries > 0)
             self._world.sleep(self._world.random.uniform(0, 3 * SECOND))
         raise AssertionError

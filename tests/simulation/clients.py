@@ -63,7 +63,8 @@ class Clients:
         history = ClientHistory(f"d{number}", self._fields(number))
         self.histories.append(history)
         result = self._create(history)
-        require(result.is_ok or result.body["code"] == "id_cancelled", f"{history.id} was refused: {result.body}")
+        if not result.is_ok:
+            require(result.body["code"] == "id_cancelled", f"{history.id} was refused: {result.body}")
         history.actions.append(
             Action("create", result, result.began if "debounce" in history.fields else history.fields["at"])
         )

@@ -65,6 +65,7 @@ OPERATOR_FEATURES = (
     "replays",
     "patching",
     "migration",
+    "campaign",
 )
 """Each of these brings clients and promises of its own."""
 

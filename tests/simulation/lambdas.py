@@ -121,7 +121,8 @@ class Lambdas:
             reply = self._sim.indexes.query(call.parameters)
         else:
             reply = self.intercept(call, proceed)
-        require(b"ValidationException" not in reply.body[:120], f"AWS refuses {call.body}: {reply.body}")
+        if reply.status != 200:
+            require(b"ValidationException" not in reply.body, f"AWS refuses {call.body}: {reply.body}")
         self._world.note(f"w{_worker.get().number}", call.caller, call.operation, reply.status)
         if call.operation == "PutObject" and self._sim.injects("crash_after_upload"):
             _worker.get().is_dead = True

@@ -54,7 +54,7 @@ class Tally:
 
 def worker_pool(jobs):
     # A seed makes millions of short-lived objects, and by default the collector would look through them far too often.
-    return get_context("spawn").Pool(jobs, gc.set_threshold, (100_000, 5, 5), maxtasksperchild=200)
+    return get_context("spawn").Pool(jobs, gc.set_threshold, (500_000, 5, 5), maxtasksperchild=200)
 
 
 def run(deliveries, piece, minutes, jobs, save_to):

@@ -41,7 +41,7 @@ class UnreliableQueue:
 
     def _accept(self, message):
         world, injects = self._world, self._sim.injects
-        require(0 <= message["DelaySeconds"] <= 900, f"SQS refuses the delay of {message}")
+        require(0 <= message["DelaySeconds"] <= 900, "SQS refuses a timer's delay")
         timer = decode_timer(message["MessageBody"])
         is_from_a_dispatcher = timer.kind == "delivery" and timer.cursor
         self.sent["reservation" if is_from_a_dispatcher else timer.kind, timer.id] += 1

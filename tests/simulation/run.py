@@ -13,6 +13,7 @@ from postdate.server.platform import Platform
 from tests.simulation import coverage
 from tests.simulation.api import ROOT_KEY, Api
 from tests.simulation.bodies import LargeBodies
+from tests.simulation.campaigns import Campaign
 from tests.simulation.clients import RATE_COUNT, RATE_PER_MS, Clients
 from tests.simulation.fault_profile import HEALTHY, random_profile
 from tests.simulation.groups import GroupOwners
@@ -41,7 +42,7 @@ from tests.simulation.world import MINUTE, SECOND, SkewedClock, Violation, World
 
 DELIVERIES_PER_SEED = 300
 """By the clients that every seed has. Callbacks, and the users of each feature, add more."""
-SEEDS_PER_BOTO3_SEED = 25
+SEEDS_PER_BOTO3_SEED = 50
 _DAY = 24 * 60 * MINUTE
 _OPERATORS = {
     "outages": Outages,
@@ -56,6 +57,7 @@ _OPERATORS = {
     "replays": Replayers,
     "patching": Patchers,
     "migration": Upgrade,
+    "campaign": Campaign,
 }
 
 
@@ -189,7 +191,8 @@ class Simulation:
     def _wait_until(self, condition, timeout_ms, failure_message):
         deadline = self.world.now + timeout_ms
         while not condition():
-            require(self.world.now < deadline, f"{failure_message}: {sorted(self.recorder.unfinished)} are unfinished")
+            if self.world.now >= deadline:
+                raise Violation(f"{failure_message}: {sorted(self.recorder.unfinished)} are unfinished")
             self.world.sleep(5 * SECOND)
 
     def sweep_each_minute(self):

@@ -8,6 +8,7 @@ import operator
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import islice
 
 from pydantic_core import from_json, to_json
 
@@ -82,9 +83,10 @@ class LeanTable:
 
     def _scan(self, request):
         start = request.get("ExclusiveStartKey")
-        after = (start["pk"]["S"], start["sk"]["S"]) if start else ()
-        keys = sorted((pk, sk) for pk, partition in self._partitions.items() for sk in partition if (pk, sk) > after)
-        return _page([self._partitions[pk][sk] for pk, sk in keys[: request["Limit"]]], request["Limit"])
+        after = (start["pk"]["S"], start["sk"]["S"]) if start else ("", "")
+        later = sorted(pk for pk in self._partitions if pk >= after[0])
+        keys = ((pk, sk) for pk in later for sk in sorted(self._partitions[pk]) if (pk, sk) > after)
+        return _page([self._partitions[pk][sk] for pk, sk in islice(keys, request["Limit"])], request["Limit"])
 
     def _write(self, request):
         if failure := self._failure_of(request):

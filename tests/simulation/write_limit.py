@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 
+from pydantic_core import to_json
+
 _WRITES = ("PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems")
 
 
@@ -32,5 +34,5 @@ class WriteLimit:
 
 
 def _kilobytes(item):
-    size = sum(len(name) + len(str(content)) for name, value in item.items() for content in value.values())
-    return math.ceil(size / 1024)
+    """Its JSON stands for its size, less what JSON puts around each attribute."""
+    return math.ceil((len(to_json(item)) - len('"":{"S":""},') * len(item)) / 1024)

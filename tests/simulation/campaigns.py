@@ -1,0 +1,43 @@
+"""A client that creates many deliveries in full bulk requests, and sends again the items that got a 503."""
+
+from functools import partial
+
+from postdate.contract.limits import MAX_BULK_CREATES
+from tests.simulation.actor import Actor
+from tests.simulation.api import ApiResult
+from tests.simulation.clients import Action, ClientHistory
+from tests.simulation.world import MINUTE, SECOND, require
+
+
+class Campaign(Actor):
+    def run(self):
+        numbers = range(20 + 4 * self._sim.profile.deliveries)
+        for start in numbers[::MAX_BULK_CREATES]:
+            self._sim.start_client(partial(self._send, numbers[start : start + MAX_BULK_CREATES]))
+
+    def check(self):
+        """Its deliveries are audited with those of the other clients."""
+
+    def _send(self, numbers):
+        world, random = self._world, self._world.random
+        world.sleep(random.uniform(0, self._sim.profile.fault_phase_ms / 2))
+        first_due = world.now + random.choice([0, 20 * SECOND, 3 * MINUTE, 7 * MINUTE])
+        apart_ms = random.choice([0, 0, 300])
+        waiting = [_history(number, first_due + place * apart_ms) for place, number in enumerate(numbers)]
+        self._sim.clients.histories += waiting
+        began = world.now
+        while waiting:
+            items = self._ok("POST", "/v1/bulk/create", {"deliveries": [one.fields for one in waiting]}).body["items"]
+            for history, item in zip(waiting, items, strict=True):
+                require(item["status"] in (200, 202, 503), f"{history.id} was refused: {item.get('error')}")
+                if item["status"] != 503:
+                    require(item["delivery"]["id"] == history.id, f"the answer for {history.id} is another's")
+                    result = ApiResult(item["status"], item["delivery"], began, world.now, was_unsure=True)
+                    history.actions.append(Action("create", result, history.fields["at"]))
+            waiting = [history for history in waiting if not history.actions]
+
+
+def _history(number, due):
+    name, retry = f"mail{number}", {"delays": [2], "max_attempts": 2, "on_unknown": True}
+    fields = {"id": name, "url": "http://bare.test/hook", "payload": {"work": name}, "at": due, "retry": retry}
+    return ClientHistory(name, fields)
