@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from postdate.server.backlog import ordering
 from postdate.server.backlog.admission import Admission, Permit
 from postdate.server.backlog.dispatch_times import needing_new_timers
+from postdate.server.backlog.dispatcher import Dispatcher
 from postdate.server.backlog.limiter import Limiter
 from postdate.server.backlog.ordering import Ordering
 from postdate.server.backlog.reservation import use_of
@@ -30,7 +31,7 @@ from postdate.server.endpoints.manager import EndpointManager
 from postdate.server.sending.aws_messages import deduplication_id
 from postdate.server.sending.sender import Sender
 from postdate.server.sweep.armer import Armer
-from postdate.server.sweep.entry_timers import grace_after
+from postdate.server.sweep.entry_timers import EntryTimers, grace_after
 from postdate.server.topics.fan_outs import FanOuts
 from tests.simulation.fault_profile import FaultProfile, Faults
 from tests.simulation.run import simulate
@@ -153,6 +154,13 @@ MUTANTS = {
         "repairs_parked=False and any(",
         "slow to recover",
         _profile(deliveries=20, timer_lost=0.4),
+    ),
+    "sweep writes require the lane and time that they read": Mutant(
+        EntryTimers._mark,
+        '"lane = :was_in AND lane_at = :was_at"',
+        '"attribute_exists(pk) OR lane = :was_in OR lane_at = :was_at"',
+        "after it had finished",
+        _profile(deliveries=20, timer_lost=0.4, index_lag_ms=90 * SECOND),
     ),
     "a replay clears the TTL": Mutant(
         DeliveryStore._attributes,
@@ -357,6 +365,13 @@ MUTANTS = {
         "if self.dispatch_at is None or self.is_stalled(now):\n        return False",
         "a backlog stays blocked",
         _profile("outages", deliveries=1, timer_lost=0.3),
+    ),
+    "a dispatcher takes over a dead worker's claim": Mutant(
+        Dispatcher._run,
+        "[*lapsed, ",
+        "[",
+        "slow to recover|timers never stop",
+        replace(_crowded(crash=0.05, timer_lost=0.5), deliveries=40),
     ),
     "a reservation whose timer is lost gets another": Mutant(
         needing_new_timers,

@@ -76,7 +76,8 @@ class UnreliableQueue:
         failed = set(batch) if answer is None else {f["itemIdentifier"] for f in answer["batchItemFailures"]}
         hidden_for = received_at + self._visibility_ms - self._world.now
         for message_id, message in batch.items():
-            if (message_id in failed or hidden_for < 0) and message["receives"] < self._max_receives:
+            comes_back = (message_id in failed or hidden_for < 0) and message["receives"] < self._max_receives
+            if comes_back and not self._sim.injects("timer_lost"):
                 self._hide(message, hidden_for)
             else:
                 self.size -= 1

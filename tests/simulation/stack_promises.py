@@ -3,7 +3,9 @@
 from collections import defaultdict
 from itertools import pairwise
 
+from postdate.contract.enums import PENDING
 from postdate.server.aws.clients import CONFIG
+from postdate.server.aws.table import value_of
 from tests.simulation.clients import MAX_CONCURRENCY, RATE_COUNT, RATE_PER_MS
 from tests.simulation.outages import NEVER_BLOCKED
 from tests.simulation.world import MINUTE, SECOND, require
@@ -67,6 +69,13 @@ def timers_do_not_multiply(sim):
         require(kind in ("dispatch", "job") or sent <= most, f"timers multiply: {sent} for {name} while none arrived")
 
 
+def the_sweep_leaves_finished_deliveries_alone(sim):
+    """An index that lags shows a delivery as overdue after it has finished."""
+    for (pk, _), item in sim.recorder.items.items():
+        if pk.startswith("delivery#") and "repair_after" in item:
+            require(value_of(item, "stage") in PENDING, f"the sweep wrote to {pk} after it had finished")
+
+
 STACK_PROMISES = (
     the_rate_holds_at_the_receiver,
     concurrency_holds_at_the_receiver,
@@ -74,4 +83,5 @@ STACK_PROMISES = (
     no_backlog_is_left,
     one_untried_delivery_for_each_debounce_key,
     timers_do_not_multiply,
+    the_sweep_leaves_finished_deliveries_alone,
 )
