@@ -1,18 +1,19 @@
 """Calls on many deliveries. Each makes as many requests as it takes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self, Unpack
 
 from postdate.client.arguments import distinct_ids, encode
+from postdate.client.batches import in_batches
 from postdate.client.errors import BulkError, InvalidArgument, PostdateError
 from postdate.client.operations import operation
 from postdate.client.options import NewDelivery, Selector
 from postdate.client.requests import ApiRequest, Caller, backoff, idempotency_key_for
 from postdate.client.responses import decode
 from postdate.contract.errors import NOT_TRIED_IN_ORDER, Problem, TooLarge, Unavailable
-from postdate.contract.limits import MAX_BODY_BYTES, MAX_BULK_CREATES, MAX_BULK_IDS, MAX_REQUEST_BYTES, MIB
+from postdate.contract.limits import MAX_BODY_BYTES, MAX_BULK_IDS, MAX_REQUEST_BYTES, MIB
 from postdate.contract.names import digest
 from postdate.contract.problems import describe
 from postdate.contract.views.deliveries import BulkCountView, BulkCreatedView, BulkItemView, DeliveryView
@@ -21,9 +22,6 @@ from postdate.contract.views.status import StatusView
 Progress = Callable[[int], object]
 """Called after each request, with the number of deliveries that it dealt with."""
 
-# A Lambda event is at most 6 MB, and holds the request as an escaped JSON string, which can double its size.
-# A delivery that is larger than this goes in a batch of its own.
-MAX_BATCH_BYTES = 2 * MIB
 _BATCH = b'{"deliveries":[%b]}'
 
 
@@ -91,7 +89,7 @@ class BulkCalls(Caller):
         items = [_item(delivery, key, index) for index, delivery in enumerate(deliveries)]
         interrupted_queues: list[tuple[object, ...]] = []
         try:
-            for batch in _batches(items):
+            for batch in in_batches(items, lambda item: len(item.body)):
                 # The caller will send an unavailable item again, and nothing later in its queue may get ahead of it.
                 for item in batch:
                     if item.queue in interrupted_queues:
@@ -203,19 +201,6 @@ def _item(delivery: NewDelivery, key: str, index: int) -> _Item:
 def _refused(cause: Problem) -> BulkItemView:
     problem = describe(cause)
     return BulkItemView(status=problem.status, error=problem)
-
-
-def _batches(items: list[_Item]) -> Iterator[list[_Item]]:
-    batch: list[_Item] = []
-    size = 0
-    for item in items:
-        if batch and (len(batch) == MAX_BULK_CREATES or size + len(item.body) > MAX_BATCH_BYTES):
-            yield batch
-            batch, size = [], 0
-        batch.append(item)
-        size += len(item.body)
-    if batch:
-        yield batch
 
 
 def _worth_retrying(batch: list[_Item]) -> list[_Item]:

@@ -4,32 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from postdate.cli.importing.plan import PlannedRow
 from postdate.client import Client
-from postdate.client.bulk import MAX_BATCH_BYTES
+from postdate.client.batches import in_batches
 from postdate.client.errors import refusal
 from postdate.contract import jsontext
-from postdate.contract.limits import MAX_BULK_CREATES
 from postdate.contract.views.deliveries import BulkItemView
 
 
 def send_rows(client: Client, rows: Iterable[PlannedRow]) -> Iterator[tuple[str, BulkItemView]]:
     """Yields each row's place and result. Raises if the server keeps failing, so that no later batch overtakes."""
-    for batch in _batches(rows):
+    for batch in in_batches(rows, lambda row: len(row.request)):
         answers = iter(client.send_each([jsontext.loads(row.request) for row in batch if row.request]))
         for row in batch:
             result = BulkItemView(status=row.problem.status, error=row.problem) if row.problem else next(answers)
             if result.error and result.status >= 500:
                 raise refusal(result.error)
             yield row.place, result
-
-
-def _batches(rows: Iterable[PlannedRow]) -> Iterator[list[PlannedRow]]:
-    batch: list[PlannedRow] = []
-    size = 0
-    for row in rows:
-        if batch and (len(batch) == MAX_BULK_CREATES or size + len(row.request) > MAX_BATCH_BYTES):
-            yield batch
-            batch, size = [], 0
-        batch.append(row)
-        size += len(row.request)
-    if batch:
-        yield batch
