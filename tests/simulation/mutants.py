@@ -52,6 +52,9 @@ class Mutant:
         with self.applied():
             return simulate(seed, profile=self.profile, boto3=False)
 
+    def simulate_with_the_rule(self, seed):
+        return simulate(seed, profile=self.profile, boto3=False)
+
     def is_caught_in(self, report):
         return bool(re.search(self.caught_as, report.violation or ""))
 
@@ -371,7 +374,7 @@ MUTANTS = {
         "[*lapsed, ",
         "[",
         "slow to recover|timers never stop",
-        replace(_crowded(crash=0.05, timer_lost=0.5), deliveries=40),
+        replace(_crowded(crash=0.08, timer_lost=0.6), deliveries=60),
     ),
     "a reservation whose timer is lost gets another": Mutant(
         needing_new_timers,

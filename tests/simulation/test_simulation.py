@@ -59,7 +59,7 @@ def test_removing_a_rule_is_caught(rule):
     caught = next(filter(mutant.is_caught_in, map(mutant.simulate, range(40))), None)
     assert caught is not None
     assert f"--seed {caught.seed}" in str(caught)
-    assert simulate(caught.seed, profile=mutant.profile, boto3=False).violation is None
+    assert mutant.simulate_with_the_rule(caught.seed).violation is None
 
 
 def everything_once():
