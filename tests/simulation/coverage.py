@@ -1,4 +1,4 @@
-"""How often each transition, fault, continuation and feature occurred, and which of them never did."""
+"""How often each transition, fault, continuation, event and feature occurred, and which of them never did."""
 
 import json
 import re
@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import fields
 from itertools import pairwise
 from pathlib import Path
+
+from pydantic_core import from_json
 
 from postdate.server.aws.table import value_of
 from tests.simulation.fault_profile import FEATURES, OPERATOR_FEATURES, Faults
@@ -20,6 +22,19 @@ _SWEEP_CURSORS = {
     "continued": "arming, through the queue",
 }
 _JOBS = ("migrate", "retry_now", "retry_early", "fan_out", "check_bodies")
+_LOGGED_EVENTS = {
+    "endpoint_failing": "breaker opened",
+    "endpoint_recovered": "breaker closed",
+    "lease_expired": "lease expired",
+    "windows_missed": "windows missed",
+    "erase": "delivery erased",
+    "undo_cancel": "cancel undone",
+    "change_stack_secret": "stack secret rotated",
+    "change_endpoint_secret": "endpoint secret rotated",
+    "revoke_key": "key revoked",
+}
+"""By a log line's message, or an audit line's action."""
+_OTHER_EVENTS = ("body stored in the bucket", "message sent to a queue")
 _CALLS = ("/v1/bulk/cancel", "/v1/bulk/erase", "/v1/bulk/replay", "/v1/deliveries")
 
 
@@ -40,6 +55,7 @@ def expected():
             "next batch of a run",
             "timer queued again",
         ],
+        "event": [*_LOGGED_EVENTS.values(), *_OTHER_EVENTS],
         "feature": [*FEATURES, *OPERATOR_FEATURES],
     }
 
@@ -52,6 +68,11 @@ def continuations_in(changes):
                 yield from (name for field, name in _SWEEP_CURSORS.items() if document.get(field))
             elif document.get("cursor"):
                 yield f"job {document['kind']}"
+
+
+def event_in(log_line):
+    entry = from_json(log_line)
+    return _LOGGED_EVENTS.get(entry.get("action") or entry.get("message"))
 
 
 def counts_of(sim):

@@ -13,6 +13,7 @@ from postdate.contract.errors import Unavailable
 from postdate.local.emulated_aws import AwsReply, error_reply
 from postdate.server.aws.cache import Cache
 from postdate.server.timeouts import LEASE_MS
+from tests.simulation import coverage
 from tests.simulation.sdk import THROTTLED, LeanClient
 from tests.simulation.world import SECOND, InterleavedWorkers, SkewedClock, World, require
 from tests.simulation.write_limit import WriteLimit
@@ -124,8 +125,10 @@ class Lambdas:
         if reply.status != 200:
             require(b"ValidationException" not in reply.body, f"AWS refuses {call.body}: {reply.body}")
         self._world.note(f"w{_worker.get().number}", call.caller, call.operation, reply.status)
-        if call.operation == "PutObject" and self._sim.injects("crash_after_upload"):
-            _worker.get().is_dead = True
+        if call.operation == "PutObject":
+            self._sim.occurred["event", "body stored in the bucket"] += 1
+            if self._sim.injects("crash_after_upload"):
+                _worker.get().is_dead = True
         self.step()
         if call.operation not in _READS and self._sim.injects("lands_and_fails"):
             return error_reply(500, "InternalServerError")
@@ -150,3 +153,5 @@ class Lambdas:
 
     def _read_log(self, line):
         require('"traceback"' not in line, f"the code raised: {line}")
+        if event := coverage.event_in(line):
+            self._sim.occurred["event", event] += 1

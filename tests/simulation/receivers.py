@@ -45,6 +45,7 @@ class Receivers:
         if arrival.host in self.services:
             return self.services[arrival.host](arrival)
         if arrival.headers.get("x-amz-target") == "AmazonSQS.SendMessage":
+            self._sim.occurred["event", "message sent to a queue"] += 1
             self._fifo_queue.unwrap(arrival)
         self.requests[arrival.id].append(arrival)
         self.by_host[arrival.host].append(arrival)

@@ -93,7 +93,7 @@ class Simulation:
     def __init__(self, world, profile, uses_boto3):
         self.world, self.profile, self.faults = world, profile, HEALTHY
         self.occurred = Counter()
-        """Faults and continuations, by section and name."""
+        """Faults, continuations and events, by section and name."""
         parameters = {**LOCAL_PARAMETERS, "HorizonMinutes": 5, "Shards": profile.shards}
         options = Options(api_key=ROOT_KEY, master_secret="m", api_url="http://api.test", parameters=parameters)
         self.host = Host(options, ministack if uses_boto3 else LeanTable(), Platform(clock=SkewedClock(world)))

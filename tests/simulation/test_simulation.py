@@ -34,6 +34,15 @@ def test_the_promises_of_each_feature_hold(feature):
     assert report.counts["requests"] > 0
 
 
+def test_what_a_feature_does_is_counted_when_it_happens():
+    def events(*features):
+        counts = simulate(1, profile=profile_with(features, 1, deliveries=0)).counts
+        return {key.removeprefix("event: ") for key in counts if key.startswith("event: ")}
+
+    assert {"breaker opened", "breaker closed"} <= events("outages")
+    assert events() == set()
+
+
 def test_a_seed_replays_exactly_in_another_process():
     again = subprocess.run(
         [sys.executable, "-c", "from tests.simulation.run import simulate; print(simulate(3, deliveries=20).digest)"],
@@ -66,7 +75,9 @@ def everything_once():
     return Counter(f"{section}: {name}" for section, names in coverage.expected().items() for name in names)
 
 
-@pytest.mark.parametrize("missing", ["transition: cancelled -> dead", "fault: crash", "continuation: job fan_out"])
+@pytest.mark.parametrize(
+    "missing", ["transition: cancelled -> dead", "fault: crash", "continuation: job fan_out", "event: breaker opened"]
+)
 def test_a_whole_run_fails_if_something_never_occurred(missing, capsys):
     tally = Tally(everything_once(), cpu_seconds=1)
     assert not conclude(tally, is_whole=True)
