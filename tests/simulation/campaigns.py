@@ -1,4 +1,4 @@
-"""A client that creates many deliveries in full bulk requests, and sends again the items that got a 503."""
+"""A client that creates many deliveries in bulk, and sends again the items that got a 503 or no answer."""
 
 from functools import partial
 
@@ -7,6 +7,8 @@ from tests.simulation.actor import Actor
 from tests.simulation.api import ApiResult
 from tests.simulation.clients import Action, ClientHistory
 from tests.simulation.world import MINUTE, SECOND, require
+
+_SMALLEST_BATCH = 5
 
 
 class Campaign(Actor):
@@ -25,16 +27,28 @@ class Campaign(Actor):
         apart_ms = random.choice([0, 0, 300])
         waiting = [_history(number, first_due + place * apart_ms) for place, number in enumerate(numbers)]
         self._sim.clients.histories += waiting
-        began = world.now
+        began, size = world.now, MAX_BULK_CREATES
         while waiting:
-            items = self._ok("POST", "/v1/bulk/create", {"deliveries": [one.fields for one in waiting]}).body["items"]
-            for history, item in zip(waiting, items, strict=True):
-                require(item["status"] in (200, 202, 503), f"{history.id} was refused: {item.get('error')}")
+            batch = waiting[:size]
+            status, answer = self._api.try_once(
+                "POST", "/v1/bulk/create", {"deliveries": [one.fields for one in batch]}
+            )
+            if status in (None, 503):
+                # A worker may crash at any call, so in some seeds a full request would almost never be answered.
+                size = max(size // 2, _SMALLEST_BATCH)
+                world.sleep(random.uniform(0, 3 * SECOND))
+                continue
+            require(status == 200, f"a bulk create was answered {status}")
+            for history, item in zip(batch, answer["items"], strict=True):
                 if item["status"] != 503:
-                    require(item["delivery"]["id"] == history.id, f"the answer for {history.id} is another's")
-                    result = ApiResult(item["status"], item["delivery"], began, world.now, was_unsure=True)
-                    history.actions.append(Action("create", result, history.fields["at"]))
+                    self._note_created(history, item, began)
             waiting = [history for history in waiting if not history.actions]
+
+    def _note_created(self, history, item, began):
+        require(item["status"] in (200, 202), f"{history.id} was refused: {item.get('error')}")
+        require(item["delivery"]["id"] == history.id, f"the answer for {history.id} is another's")
+        result = ApiResult(item["status"], item["delivery"], began, self._world.now, was_unsure=True)
+        history.actions.append(Action("create", result, history.fields["at"]))
 
 
 def _history(number, due):

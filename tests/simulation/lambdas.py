@@ -86,6 +86,10 @@ class Lambdas:
         warm.append(app)
         return answer
 
+    def close(self):
+        """A transport's finalizer refers to the network, and through it would keep the whole simulation in memory."""
+        self._warm.clear()
+
     def step(self, *, may_stall=True):
         """A point between two calls at which other tasks run, and this worker may freeze, stall or crash."""
         world, worker = self._world, _worker.get()

@@ -109,6 +109,7 @@ class Simulation:
 
     def close(self):
         self.world.abandon()
+        self.lambdas.close()
         self.host.close()
 
     def injects(self, fault):
