@@ -1,20 +1,32 @@
 """Many parked rows that fall due at one instant. One sweep starts the arming, and timers continue it."""
 
+from dataclasses import replace
+
 from postdate.contract.limits import SECOND_MS
 from postdate.contract.times import format_time
 from postdate.server.aws.shards import DEFAULT_SHARDS
+from postdate.server.aws.workers import THREADS
 from postdate.server.sweep.armer import arming_lead_ms
 from tests.benchmarks import prices
 from tests.benchmarks.meter import Meter
+from tests.benchmarks.poller import Poller
 from tests.benchmarks.report import Report, Target
 from tests.benchmarks.workload import create_in_bulk, deployed_rig, small
 
 _QUEUE_TRIP_SECONDS = 0.1
 
 
+def _seconds(invocation):
+    """A page's timers are sent in parallel. Its calls to the table are counted as one after another."""
+    megabytes, usage = prices.deployed_megabytes()[invocation.function], invocation.usage
+    table_waits_ms = (usage["calls"] - usage["sends"]) * prices.AWS_WAIT_MS
+    return (prices.own_ms(replace(invocation, threads=THREADS), megabytes) + table_waits_ms) / SECOND_MS
+
+
 def run(rows=10_000):
     with deployed_rig() as rig:
         meter, receiver = Meter(rig), rig.receiver()
+        Poller(rig, meter)
         horizon_ms = rig.app.settings.horizon_ms
         due_at = rig.now() + 10 * horizon_ms
         ids = set(create_in_bulk(rig.api, [small(receiver, at=format_time(due_at))] * rows))
@@ -28,8 +40,7 @@ def run(rows=10_000):
         armed = {timer.id for timer in rig.timers()} & ids
         rig.stack.advance_to(due_at + SECOND_MS)
     on_time = {request.id for request in receiver.requests if due_at <= request.at <= due_at + SECOND_MS}
-    megabytes = prices.deployed_megabytes()
-    seconds = [prices.own_ms(invocation, megabytes[invocation.function]) / 1000 for invocation in arming]
+    seconds = list(map(_seconds, arming))
     # Each shard is one chain of invocations, and each page also waits for its timer to come through the queue.
     chained = [each + _QUEUE_TRIP_SECONDS for each, run in zip(seconds, arming, strict=True) if run.function != "sweep"]
     rows_a_second = DEFAULT_SHARDS * (len(armed) - by_sweep) / sum(chained) if chained else 0

@@ -33,6 +33,8 @@ class Counted:
     """The table item of one finished delivery."""
     byte_months: float
     """Of all the deliveries' items and index entries, until their TTL."""
+    webhook_bytes: int
+    """Of all the requests to the receiver."""
     object_bytes: int = 0
     """Of one body in the bucket."""
     cleanup: Counter = field(default_factory=Counter)
@@ -44,6 +46,11 @@ class Counted:
     @property
     def row_bytes(self):
         return item_bytes(self.row)
+
+    @property
+    def bytes_out(self):
+        """For one delivery: its requests to the receiver, and the API's answer to its create."""
+        return self.webhook_bytes / self.deliveries + self.per_delivery("answer_bytes")
 
     def dollars_per_million(self):
         dollars = prices.bill(self.invocations)
@@ -80,7 +87,17 @@ def count(request, deliveries, *, in_bulk=False, endpoint=None, failures=0, last
         assert len(receiver.requests) == deliveries * (1 + failures)
         assert rig.read(ids[-1])["state"] == "delivered"
         object_bytes = sum(map(len, rig.host.aws.objects.values())) // deliveries
-        return Counted(deliveries, invocations, rig.item(ids[-1]), _byte_months(rig, began), object_bytes)
+        webhook_bytes = sum(map(_bytes_of, receiver.requests))
+        row, byte_months = rig.item(ids[-1]), _byte_months(rig, began)
+        return Counted(deliveries, invocations, row, byte_months, webhook_bytes, object_bytes)
+
+
+def _bytes_of(request):
+    head = [
+        f"{request.method} {request.path} HTTP/1.1",
+        *(f"{name}: {value}" for name, value in request.headers.items()),
+    ]
+    return len("\r\n".join([*head, "", ""])) + len(request.body)
 
 
 def _create_in_turn(rig, request):

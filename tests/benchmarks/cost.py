@@ -31,7 +31,7 @@ def run():
     counted = {name: count() for name, count in CASES.items()}
     unshared = {name: CASES[name](shares_batches=False) for name in _SHARING_CASES if name in CASES}
     reports = [_usage(counted), _per_million(counted), _without_sharing(unshared), _alternatives()]
-    return [*reports, _idle(), _memory_sizes(counted)]
+    return [*reports, _transfer(counted), _idle(), _memory_sizes(counted)]
 
 
 def _usage(counted):
@@ -75,6 +75,16 @@ def _alternatives():
         ["EventBridge Scheduler and a function", *(dollars * prices.MILLION for dollars in scheduler)],
     ]
     return Report("Others, in dollars per million deliveries (modelled)", ["Service", "Single", "Three retries"], rows)
+
+
+def _transfer(counted):
+    """It is apart from the totals, because it depends on where callers and receivers are."""
+    rows = [
+        [name, round(case.bytes_out), case.bytes_out * prices.INTERNET_BYTE * prices.MILLION]
+        for name, case in counted.items()
+    ]
+    title = "Data transfer, if the caller and the receiver are both on the internet (modelled)"
+    return Report(title, ["Case", "Bytes out for a delivery", "Dollars per million"], rows)
 
 
 def _idle():

@@ -6,6 +6,7 @@ The rate depends on how long calls take, so most of this runs in the simulation.
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 
 from tests.benchmarks.prices import RECEIVER_WAIT_MS
 from tests.benchmarks.report import Report, Target
@@ -54,8 +55,13 @@ def simulate(count, *, apart_ms=0, status=lambda number: 200, lasts_ms=60 * MINU
     return Outcome(times, meter, Counter(history[-1][1] for history in sim.recorder.states.values()))
 
 
+@cache
+def _behind_limit(per_second, count):
+    return simulate(count, rate_limit={"count": per_second, "per": 1})
+
+
 def arrivals(per_second, count):
-    return simulate(count, rate_limit={"count": per_second, "per": 1}).times
+    return _behind_limit(per_second, count).times
 
 
 def percent_of_limit(times, count, per_ms):
@@ -69,7 +75,17 @@ def over_the_limit(times, count, per_ms):
 
 def run(count=2000, limits=(10, 100, 1000)):
     unlimited = simulate(PERIODS * 100, apart_ms=10)
-    return [_backlogs(count, limits, unlimited), _without_a_backlog(unlimited), _lapsed_token()]
+    backlogs = [_due_at_once(count, limits), _backlogs(count, limits, unlimited)]
+    return [*backlogs, _without_a_backlog(unlimited), _lapsed_token()]
+
+
+def _due_at_once(count, limits):
+    rows = []
+    for limit in limits:
+        times = arrivals(limit, count)
+        rows.append([limit, round(times[-1] / SECOND), round(len(times) / times[-1] * SECOND)])
+    columns = ["Limit, a second", "Seconds to send all", "Sent a second"]
+    return Report(f"{count:,} due at once behind a rate limit (modelled, in the simulation)", columns, rows)
 
 
 def _units_per_delivery(outcome, *, of_health=False):
@@ -83,22 +99,11 @@ def _backlogs(fewest, limits, unlimited):
     rows, targets = [], []
     for limit in limits:
         count = max(fewest, PERIODS * limit)
-        outcome = simulate(count, rate_limit={"count": limit, "per": 1})
+        outcome = _behind_limit(limit, count)
         times, share = outcome.times, percent_of_limit(outcome.times, limit, SECOND)
         added = _units_per_delivery(outcome) - _units_per_delivery(unlimited)
         on_item, on_partition = outcome.meter.busiest_item(), outcome.meter.busiest_partition()
-        rows.append(
-            [
-                limit,
-                round(times[-1] / SECOND),
-                round(limit * share / 100),
-                count,
-                f"{share}%",
-                added,
-                on_item,
-                on_partition,
-            ]
-        )
+        rows.append([limit, count, f"{share}%", added, on_item, on_partition])
         targets += [
             Target(f"lost or over the limit of {limit}", count - len(times) + over_the_limit(times, limit, SECOND), 0),
             Target(f"percent of the limit of {limit} left unused", 100 - share, 100 - _SHARE_TARGETS.get(limit, 70)),
@@ -106,9 +111,10 @@ def _backlogs(fewest, limits, unlimited):
             Target(f"write units in a second on one item, at {limit}", on_item, 499),
             Target(f"write units in a second on one partition key, at {limit}", on_partition, 999),
         ]
-    columns = ["Limit, a second", "Seconds to send all", "Sent a second", "Deliveries", "Share of the limit"]
+    columns = ["Limit, a second", "Deliveries", "Share of the limit"]
     columns += ["Write units added", "Busiest item", "Busiest partition key"]
-    return Report("All due at once behind a rate limit (modelled, in the simulation)", columns, rows, targets)
+    title = f"A backlog of at least {PERIODS} periods, after its first (modelled, in the simulation)"
+    return Report(title, columns, rows, targets)
 
 
 def _without_a_backlog(unlimited):

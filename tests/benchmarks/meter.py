@@ -49,7 +49,9 @@ class Meter:
         self._invocations.append(invocation)
         token, began = _current.set(invocation), self._clock.now()
         try:
-            return self._invoke(function, event, app)
+            answer = self._invoke(function, event, app)
+            invocation.usage["answer_bytes"] += len(answer.get("body", ""))
+            return answer
         finally:
             invocation.usage["waited_ms"] += self._clock.now() - began  # The clock moves only while work waits for it.
             _current.reset(token)

@@ -21,6 +21,7 @@ STORED_BYTE_MONTH = (0.25 + 0.20) / GIGABYTE  # With point-in-time recovery.
 OBJECT_PUT, OBJECT_GET = 5.00 / MILLION, 0.40 / MILLION  # A listing costs as much as a put, and a delete nothing.
 OBJECT_BYTE_MONTH = 0.023 / GIGABYTE
 LOG_BYTE = (0.50 + 2 * 0.03) / GIGABYTE  # Ingestion, and two months' storage.
+INTERNET_BYTE = 0.09 / GIGABYTE  # Outbound only. Within the region it is free.
 METRIC_MONTH, ALARM_METRIC_MONTH, DASHBOARD_MONTH, SECRET_MONTH = 0.30, 0.10, 3.00, 0.40
 SECRET_READ = 0.05 / 10_000
 SCHEDULER_INVOCATION = 1.00 / MILLION

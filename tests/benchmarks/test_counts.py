@@ -30,6 +30,7 @@ def test_a_20_kb_body_costs_under_17_dollars_a_million_with_its_cleanup():
     counted = cases.large_body(deliveries=10)
     assert (counted.per_delivery("write_units"), counted.per_delivery("object_puts")) == (6, 1)
     assert counted.cleanup["DynamoDB"] > 0
+    assert counted.bytes_out > 20 * KIB * (1 + 4 / 3)  # It is sent once, and the create's answer has it in base64.
     assert sum(counted.dollars_per_million().values()) <= 17
 
 
@@ -55,7 +56,7 @@ def test_timers_share_an_invocation_only_if_one_call_sent_them_with_the_same_del
 def test_bulk_and_idle_prices_meet_their_targets(monkeypatch, single):
     bulk = cases.CASES["Bulk, due together"]()
     monkeypatch.setattr(cost, "CASES", {"Single": lambda: single, "Bulk, due together": lambda **_: bulk})
-    usage, per_million, _, _, idle, _ = cost.run()
+    usage, per_million, _, _, _, idle, _ = cost.run()
     without_dashboard, _ = idle.targets
     assert [target for target in (*usage.targets, *per_million.targets, without_dashboard) if not target.is_met] == []
 
