@@ -134,16 +134,17 @@ def test_the_roles_were_in_force_all_along(stack, emulator):
     assert "AccessDenied" in answer.json()["detail"]
 
 
-def test_the_consumer_and_the_sweep_logged_metrics_and_no_error(stack, emulator):
-    for function, metric in (("Deliver", "AttemptsAccepted"), ("Sweep", "Sweeps")):
-        pages = (
-            emulator.client("logs")
-            .get_paginator("filter_log_events")
-            .paginate(logGroupName=stack.ids[f"{function}Logs"])
-        )
-        lines = [event["message"] for page in pages for event in page["events"]]
-        assert any(f'"{metric}"' in line and f'"service":"{stack.name}"' in line for line in lines)
-        assert [line for line in lines if '"level":"ERROR"' in line or "Traceback" in line] == []
+@pytest.mark.parametrize(("function", "metric"), [("Deliver", "AttemptsAccepted"), ("Sweep", "Sweeps")])
+def test_the_function_logged_metrics_and_no_error(stack, emulator, function, metric):
+    pages = emulator.client("logs").get_paginator("filter_log_events")
+    lines = [
+        event["message"]
+        for page in pages.paginate(logGroupName=stack.ids[f"{function}Logs"])
+        for event in page["events"]
+    ]
+    print(*lines, sep="\n")  # pytest shows this on a failure. The emulator's own copy is gone when it stops.
+    assert any(f'"{metric}"' in line and f'"service":"{stack.name}"' in line for line in lines)
+    assert [line for line in lines if '"level":"ERROR"' in line or "Traceback" in line] == []
 
 
 def test_postdate_smoke_passes(stack):
