@@ -66,7 +66,10 @@ def timers_do_not_multiply(sim):
     for (kind, name), sent in sim.sent_in_the_blackout.items():
         # An endpoint's dispatcher is exempt: it is restarted each minute, and each restart cancels the one before.
         # So is a job, whose timers all carry one version, so that only one of them can lead to a next step.
-        require(kind in ("dispatch", "job") or sent <= most, f"timers multiply: {sent} for {name} while none arrived")
+        if kind not in ("dispatch", "job"):
+            # While a shard has more to arm, each sweep arms a page of it and sends a timer for the next.
+            allowed = most + sim.profile.blackout_ms // MINUTE if kind == "arm" else most
+            require(sent <= allowed, f"timers multiply: {sent} for {kind} {name} while none arrived")
 
 
 def the_sweep_leaves_finished_deliveries_alone(sim):
