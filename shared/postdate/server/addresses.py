@@ -1,6 +1,7 @@
 """Which addresses a delivery may be sent to."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 
 from postdate.contract import urls
@@ -15,6 +16,7 @@ _GLOBAL_UNICAST = ip_network("2000::/3")  # Mapped, NAT64, site-local and multic
 _NOT_PUBLIC = tuple(map(ip_network, ("2002::/16", "2001::/23", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24")))
 
 
+@lru_cache(maxsize=128)
 def is_public(address: Address) -> bool:
     if address.version == 6 and address not in _GLOBAL_UNICAST:
         return False

@@ -10,10 +10,11 @@ import boto3
 import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
-from botocore.loaders import Loader
 
 from postdate.contract.errors import Unavailable
 from postdate.server.aws import deadline, tls
+from postdate.server.aws.service_models import ModelLoader
+from postdate.server.aws.service_urls import cache_urls
 from postdate.version import __version__
 
 _CONNECT_SECONDS = 1
@@ -40,23 +41,18 @@ class AwsError(Unavailable):
         self.response = response
 
 
-class _OwnServicesLoader(Loader):  # type: ignore[misc]
-    """botocore's own loader looks through the folders of over 400 services to check a name, at every cold start."""
-
-    def list_available_services(self, type_name: str) -> list[str]:
-        return ["dynamodb", "s3", "secretsmanager", "sqs", "sts"]
-
-
 def default_client(service: str) -> Any:
     client = _default_session().client(service, config=CONFIG)
     tls.share_context(client)
+    if service in ("dynamodb", "sqs"):
+        cache_urls(client)
     return client
 
 
 @cache
 def _default_session() -> Any:
     session = botocore.session.Session()
-    session.register_component("data_loader", _OwnServicesLoader())
+    session.register_component("data_loader", ModelLoader())
     return boto3.Session(botocore_session=session)
 
 

@@ -23,6 +23,8 @@ class Timers:
     def arm(self, timers: Iterable[Timer | None]) -> set[Timer]:
         """Sends timers, and gives back those that SQS did not take. It never raises: the sweep replaces those."""
         wanted = list(dict.fromkeys(timer for timer in timers if timer))
+        if not wanted:
+            return set()
         batches = [wanted[start : start + _BATCH_ENTRIES] for start in range(0, len(wanted), _BATCH_ENTRIES)]
         failed = {timer for unsent in self._workers.map(self._send, batches) for timer in unsent}
         self._telemetry.count("ArmingFailures", len(failed))

@@ -18,6 +18,7 @@ Value = str | int | bytes | bool
 
 FORMAT_VERSION = 2
 """The latest that this release reads."""
+_TYPE_NAMES = {str: "S", int: "N", bytes: "B", bool: "BOOL"}
 _BATCH_GET_KEYS = 100  # DynamoDB's own limit.
 _FEWEST_ITEMS_IN_A_PAGE = 2  # The first may be the item at the caller's cursor, which the caller drops.
 
@@ -38,9 +39,8 @@ class Write:
 
 
 def to_item(values: dict[str, Value | None]) -> Item:
-    types = {str: "S", int: "N", bytes: "B", bool: "BOOL"}
     return {
-        name: {types[type(value)]: str(value) if type(value) is int else value}
+        name: {_TYPE_NAMES[type(value)]: str(value) if type(value) is int else value}
         for name, value in values.items()
         if value is not None
     }

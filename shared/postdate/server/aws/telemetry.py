@@ -6,13 +6,11 @@ import sys
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextvars import ContextVar
-from functools import cache
-from io import TextIOBase
 from threading import Lock
-from typing import IO, Literal, cast
+from types import SimpleNamespace
+from typing import Literal
 
-from aws_lambda_powertools import Logger
+from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
 from aws_lambda_powertools.metrics.provider.cloudwatch_emf.cloudwatch import AmazonCloudWatchEMFProvider
 
 from postdate.contract.errors import Problem
@@ -38,8 +36,6 @@ MeasureMetric = Literal["DueToClaimSeconds", "OldestOverdueSeconds", "OldestHeld
 Sink = Callable[[str], object]
 
 _MAX_VALUES = 99  # At 100 values, Powertools would print the metric itself, and not through our sink.
-# A process has one Powertools logger, and local mode has several functions in one process.
-_sink: ContextVar[Sink] = ContextVar("sink")
 
 
 def to_stdout(line: str) -> None:
@@ -47,32 +43,31 @@ def to_stdout(line: str) -> None:
     sys.stdout.flush()
 
 
-class _CurrentSink(TextIOBase):
-    def write(self, line: str) -> int:
-        _sink.get()(line)
-        return len(line)
-
-
-@cache
-def _logger() -> Logger:
-    # Lambda reads the level of a JSON line only if its timestamp is in RFC 3339.
-    logger = Logger(service="postdate", stream=cast(IO[str], _CurrentSink()), location=None, utc=True, use_rfc3339=True)
-    logging.getLogger(logger.name).propagate = False  # Lambda's root handler would write each line again.
-    return logger
+def _log_handler(sink: Sink) -> logging.Handler:
+    """Used without a logger, which is global to the process. Local mode has several functions in one process."""
+    handler = logging.StreamHandler(SimpleNamespace(write=sink))
+    formatter = LambdaPowertoolsFormatter(
+        service="postdate",
+        location=None,
+        utc=True,
+        use_rfc3339=True,  # Otherwise Lambda does not read the line's level.
+        json_deserializer=str,  # A message is an event's name. Powertools would first try to parse it as JSON.
+    )
+    handler.setFormatter(formatter)
+    return handler
 
 
 class Telemetry:
     def __init__(self, stack_name: str, sink: Sink) -> None:
         self._sink = sink
         self._metrics = AmazonCloudWatchEMFProvider(namespace=NAMESPACE, service=stack_name)
-        self._logger = _logger()
+        self._log_handler = _log_handler(sink)
         self._lock = Lock()
         self._counts: Counter[CountMetric] = Counter()
         self._measures: defaultdict[MeasureMetric, list[float]] = defaultdict(list)
 
     def log(self, event: str, **fields: object) -> None:
-        _sink.set(self._sink)
-        self._logger.info(event, extra=fields)
+        self._log("INFO", event, fields)
 
     def log_error(self, event: str, error: Exception, **fields: object) -> None:
         """Only Postdate's own error messages are logged, because a library's may quote a body or a header."""
@@ -80,8 +75,7 @@ class Telemetry:
             fields["detail"] = error.detail
         else:
             fields["traceback"] = "".join(traceback.format_tb(error.__traceback__))
-        _sink.set(self._sink)
-        self._logger.error(event, extra={**fields, "error": type(error).__name__})
+        self._log("ERROR", event, {**fields, "error": type(error).__name__})
 
     def count(self, name: CountMetric, amount: int = 1) -> None:
         if amount:
@@ -99,6 +93,9 @@ class Telemetry:
                 lines.append(self._take_metrics_line())
         for line in lines:
             self._sink(line)
+
+    def _log(self, level: str, event: str, fields: dict[str, object]) -> None:
+        self._log_handler.handle(logging.makeLogRecord({**fields, "levelname": level, "msg": event}))
 
     def _take_metrics_line(self) -> str:
         metrics = self._metrics

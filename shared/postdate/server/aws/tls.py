@@ -1,7 +1,7 @@
 """Loading trusted certificates once for each process. One load takes about 30 ms of CPU.
 
-This is the only file that overrides private methods of botocore. botocore has no setting for an SSL context, and by
-itself it loads the CA bundle again for every connection.
+This overrides private methods of botocore, which has no setting for an SSL context, and by itself loads the CA bundle
+again for every connection.
 """
 
 import os

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Collection, Mapping
 from email.message import Message
+from functools import lru_cache
 from urllib.parse import urljoin
 
 from postdate.contract import masking
@@ -26,16 +27,21 @@ def unpacked(body: bytes, headers: Mapping[str, str]) -> bytes:
 
 def as_text(body: bytes, headers: Mapping[str, str]) -> str:
     """The body in the charset that it declares, or a description of it if it is not text."""
-    declared = Message()
-    declared["content-type"] = headers.get("content-type", "")
     body = unpacked(body, headers)
     try:
-        text = body.decode(declared.get_content_charset("utf-8"), errors="replace")
+        text = body.decode(_charset_in(headers.get("content-type", "")), errors="replace")
     except (LookupError, ValueError):
         text = body.decode(errors="replace")
     if "\0" in text or text.count("\ufffd") > _MOST_UNDECODABLE_SHARE * len(text):
         return f"({len(body)}{' or more' if len(body) >= MAX_RESPONSE_BYTES else ''} bytes that are not text)"
     return text
+
+
+@lru_cache(maxsize=128)
+def _charset_in(content_type: str) -> str:
+    declared = Message()
+    declared["content-type"] = content_type
+    return declared.get_content_charset("utf-8")
 
 
 def scrubbed(text: str | None, max_bytes: int, credentials: Collection[str]) -> str | None:

@@ -20,6 +20,7 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
     r"(?i)%[0-9a-f]{2}(?:%[89ab][0-9a-f])*": unquote,
     r"&#?\w{1,8};": html.unescape,
 }
+_ESCAPE_STARTS = frozenset("\\%&")
 _LONGEST_ESCAPE = 12
 
 
@@ -95,6 +96,8 @@ def scrubbed_start(text: str, length: int, credentials: Collection[str]) -> str:
 def _readings(text: str) -> Iterator[tuple[str, Sequence[int]]]:
     """The text as it is, then with each kind of escape undone. Each comes with its characters' places in `text`."""
     yield text, range(len(text) + 1)
+    if _ESCAPE_STARTS.isdisjoint(text):
+        return
     for pattern, unescape in _ESCAPES.items():
         reading, done = "", 0
         places: list[int] = []

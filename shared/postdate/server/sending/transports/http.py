@@ -1,5 +1,6 @@
 """Sending one HTTP request to a receiver."""
 
+import base64
 import ssl
 import weakref
 from contextlib import closing, suppress
@@ -8,6 +9,7 @@ import httpcore
 import httpx
 
 from postdate.contract import urls
+from postdate.contract.headers import merged_headers
 from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.tls import receiver_context
@@ -85,12 +87,14 @@ class HttpTransport:
 
 
 def _outgoing(request: Request, url: httpx.URL) -> httpcore.Request:
-    """httpx adds Host and Content-Length, and turns a user and password in the URL into a header."""
-    built = httpx.Request(request.method, url, headers=request.headers, content=request.body)
+    headers = {"Host": url.netloc.decode(), **request.headers}
+    if request.body or request.method in ("POST", "PUT", "PATCH"):
+        headers["Content-Length"] = str(len(request.body))
     if url.username or url.password:
-        built = next(httpx.BasicAuth(url.username, url.password).auth_flow(built))
+        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        headers = merged_headers(headers, {"Authorization": f"Basic {login}"})
     target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
-    return httpcore.Request(built.method, target, headers=built.headers.raw, content=built.content)
+    return httpcore.Request(request.method, target, headers=list(headers.items()), content=request.body)
 
 
 def _cause(error: Exception) -> str:
