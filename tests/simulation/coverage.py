@@ -53,7 +53,7 @@ def expected():
             *(f"job {kind}" for kind in _JOBS),
             *(f"cursor of {path}" for path in _CALLS),
             "next batch of a run",
-            "timer queued again",
+            "timer early enough to be queued again, by some clock",
         ],
         "event": [*_LOGGED_EVENTS.values(), *_OTHER_EVENTS],
         "feature": [*FEATURES, *OPERATOR_FEATURES],
@@ -82,7 +82,7 @@ def counts_of(sim):
         states = ["[*]", *(state for _, state in history)]
         counts.update(f"transition: {before} -> {after}" for before, after in pairwise(states))
     counts.update(f"feature: {feature}" for feature in sim.profile.features)
-    counts["continuation: timer queued again"] = sim.queue.hops.total()
+    counts["continuation: timer early enough to be queued again, by some clock"] = sim.queue.hops.total()
     counts.update(
         seeds=1,
         deliveries=len(sim.recorder.states),
