@@ -172,7 +172,7 @@ def test_mending_a_line_and_running_again_makes_no_duplicate(local, send):
 
 @pytest.mark.parametrize("column", ["id", "tag"])
 def test_an_interrupted_import_is_finished_by_running_it_again(local, send, monkeypatch, column):
-    monkeypatch.setattr("postdate.cli.importing.sending.MAX_BULK_CREATES", 2)
+    monkeypatch.setattr("postdate.client.batches.MAX_BULK_CREATES", 2)
     text = f"{column},delay\n" + "".join(f"r{number},1h\n" for number in range(5))
     send_each, batches = Client.send_each, []
 
@@ -191,7 +191,7 @@ def test_an_interrupted_import_is_finished_by_running_it_again(local, send, monk
 
 
 def test_rows_with_an_order_key_arrive_in_the_files_order(local, send, monkeypatch):
-    monkeypatch.setattr("postdate.cli.importing.sending.MAX_BULK_CREATES", 4)
+    monkeypatch.setattr("postdate.client.batches.MAX_BULK_CREATES", 4)
     send("Order Key,payload\n" + "".join(f"account:1,{number}\n" for number in range(10)))
     local.advance("1m")
     assert [webhook.json() for webhook in local.inbox.received] == list(range(10))
