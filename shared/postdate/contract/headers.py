@@ -1,5 +1,6 @@
 """Headers that callers ask us to send."""
 
+import base64
 import re
 from collections.abc import Mapping
 
@@ -42,3 +43,8 @@ def check_headers(given: dict[str, str]) -> dict[str, str]:
 def merged_headers(*layers: Mapping[str, str]) -> dict[str, str]:
     """Where a name is in several layers, in any letter case, the last one's value is used."""
     return dict({name.lower(): (name, value) for layer in layers for name, value in layer.items()}.values())
+
+
+def basic_credentials(user: str, password: str) -> str:
+    """What follows "Basic " in an Authorization header."""
+    return base64.b64encode(f"{user}:{password}".encode()).decode()

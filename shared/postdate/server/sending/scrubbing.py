@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from urllib.parse import unquote, unquote_plus
 
 from postdate.contract.aws_names import is_arn
+from postdate.contract.headers import basic_credentials
 from postdate.contract.masking import MASK, query_parameters, url_parts
 from postdate.contract.tracing import is_trace_header
 
@@ -40,7 +41,7 @@ def credentials_in(url: str, headers: Mapping[str, str]) -> set[str]:
     found = {text for text in found if len(text) >= _SHORTEST_CREDENTIAL}
     if parts["user"]:
         name, _, password = parts["user"].partition(":")
-        found.add(base64.b64encode(f"{unquote(name)}:{unquote(password)}".encode()).decode())
+        found.add(basic_credentials(unquote(name), unquote(password)))
         found.update(form for secret in _login_secrets(name, password) for form in (secret, unquote(secret)))
     return found - {""}
 

@@ -1,6 +1,5 @@
 """Sending one HTTP request to a receiver."""
 
-import base64
 import ssl
 import weakref
 from contextlib import closing, suppress
@@ -9,7 +8,7 @@ import httpcore
 import httpx
 
 from postdate.contract import urls
-from postdate.contract.headers import merged_headers
+from postdate.contract.headers import basic_credentials, merged_headers
 from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.tls import receiver_context
@@ -91,7 +90,7 @@ def _outgoing(request: Request, url: httpx.URL) -> httpcore.Request:
     if request.body or request.method in ("POST", "PUT", "PATCH"):
         headers["Content-Length"] = str(len(request.body))
     if url.username or url.password:
-        login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        login = basic_credentials(url.username, url.password)
         headers = merged_headers(headers, {"Authorization": f"Basic {login}"})
     target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
     return httpcore.Request(request.method, target, headers=list(headers.items()), content=request.body)

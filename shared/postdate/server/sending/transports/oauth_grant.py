@@ -3,11 +3,11 @@
 oauthlib writes the request's body and reads the answer. Our own transport sends it, so the address policy applies.
 """
 
-import base64
 import re
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
+from postdate.contract.headers import basic_credentials
 from postdate.contract.limits import DAY_MS, MINUTE_MS, SECOND_MS
 from postdate.server.endpoints.record import OAuth2
 from postdate.server.sending import excerpts
@@ -62,8 +62,8 @@ def _token_request(auth: OAuth2, secret: str, *, in_body: bool) -> Request:
 
     headers = {**DEFAULT_HEADERS, "Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
     if not in_body:
-        login = f"{quote(auth.client_id, safe='')}:{quote(secret, safe='')}"
-        headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        login = basic_credentials(quote(auth.client_id, safe=""), quote(secret, safe=""))
+        headers["Authorization"] = f"Basic {login}"
     body = BackendApplicationClient(auth.client_id).prepare_request_body(
         scope=auth.scope, audience=auth.audience, include_client_id=in_body, client_secret=secret if in_body else None
     )
