@@ -8,7 +8,7 @@ _Builder = Callable[[Any], None]
 
 
 class LazyAttributes:
-    """For one class, the method that sets each such attribute."""
+    """Records which method of a class sets each lazy attribute, and runs that method when it is needed."""
 
     def __init__(self) -> None:
         self.builders: dict[str, _Builder] = {}

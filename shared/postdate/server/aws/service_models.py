@@ -1,4 +1,4 @@
-"""Loading botocore's descriptions of AWS services. Its own loader takes a tenth of a cold start longer."""
+"""Loading botocore's descriptions of AWS services faster than botocore does, to shorten a cold start."""
 
 import gzip
 from pathlib import Path

@@ -1,10 +1,13 @@
-"""Working out a service's URL once for each operation. botocore does it for each call, at a fifteenth of its CPU."""
+"""Working out a service's URL once for each operation.
+
+botocore does it again for every call, and has no setting for that. So this file replaces a private attribute's method.
+"""
 
 from typing import Any
 
 
 def cache_urls(client: Any) -> None:
-    """Only for a client that calls one table or one queue, since the URL may depend on which. This is private API."""
+    """Use it only on a client that calls a single table or queue, because another one could have another URL."""
     resolver = client._ruleset_resolver
     resolve = resolver.construct_endpoint
     by_operation: dict[str, Any] = {}

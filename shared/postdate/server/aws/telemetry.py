@@ -44,7 +44,7 @@ def to_stdout(line: str) -> None:
 
 
 def _log_handler(sink: Sink) -> logging.Handler:
-    """Used without a logger, which is global to the process. Local mode has several functions in one process."""
+    """Lines go straight to this handler. A logger is global, so the functions of local mode would have to share one."""
     handler = logging.StreamHandler(SimpleNamespace(write=sink))
     formatter = LambdaPowertoolsFormatter(
         service="postdate",
