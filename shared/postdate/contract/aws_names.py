@@ -1,4 +1,4 @@
-"""The AWS names that an endpoint can have: the ARN of a queue, function or bus, or a host that takes SigV4."""
+"""AWS's names: the ARN of a queue, function or bus, a host that takes SigV4, and a role that calls the API."""
 
 import re
 from typing import Literal, NamedTuple
@@ -15,6 +15,12 @@ _SIGNED_HOSTS: dict[SignedService, str] = {
     "lambda": rf".+\.lambda-url\.({_REGION})\.on\.(?:aws|amazonwebservices\.com\.cn)\.?",
     "execute-api": rf".+\.execute-api\.({_REGION})\.(?:vpce\.)?amazonaws\.com(?:\.cn)?\.?",
 }
+
+
+_ROLE_NAME = r"(?P<name>[A-Za-z0-9_+=,.@-]{1,64})"
+_PARTITION, _ACCOUNT = r"(?P<partition>aws(?:-[a-z]{1,8}){0,2})", r"(?P<account>[0-9]{12})"
+_ROLE = rf"arn:{_PARTITION}:iam::{_ACCOUNT}:role/(?:[!-~]{{1,510}}/)?{_ROLE_NAME}"
+_ROLE_SESSION = rf"arn:{_PARTITION}:sts::{_ACCOUNT}:assumed-role/{_ROLE_NAME}/[^/]+"
 
 
 class _Resource(NamedTuple):
@@ -85,3 +91,35 @@ def signing_scope_of(host: str) -> tuple[SignedService, str] | None:
         if found := re.fullmatch(pattern, host):
             return service, found[1]
     return None
+
+
+class Role(NamedTuple):
+    """What tells an IAM role from every other. Its path does not, and a session's ARN leaves that out."""
+
+    partition: str
+    account: str
+    name: str
+    """In lower case, because IAM does not tell names apart by their case."""
+
+
+def check_role_arn(text: str) -> str:
+    parse_role_arn(text)
+    return text
+
+
+def parse_role_arn(text: str) -> Role:
+    """Raises ValueError, with the cause."""
+    if role := _role_in(_ROLE, text):
+        return role
+    hint = "; this is one of its sessions, so copy the role's own ARN from IAM" if role_of_session(text) else ""
+    raise ValueError(f'must be an IAM role\'s ARN, such as "arn:aws:iam::123456789012:role/app"{hint}')
+
+
+def role_of_session(arn: str) -> Role | None:
+    """None for a caller that has not assumed a role, such as an IAM user."""
+    return _role_in(_ROLE_SESSION, arn)
+
+
+def _role_in(pattern: str, arn: str) -> Role | None:
+    parts = re.fullmatch(pattern, arn)
+    return Role(parts["partition"], parts["account"], parts["name"].lower()) if parts else None

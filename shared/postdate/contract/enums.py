@@ -34,6 +34,7 @@ CallbackEvent = Literal["dead", "delivered"]
 # Endpoints and keys.
 EndpointState = Literal["active", "paused", "disabled"]
 Scope = Literal["read", "write", "admin"]
+TenantState = Literal["active", "deleting"]
 
 # Schedules and the sweep.
 CatchUp = Literal["latest", "all", "none"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from postdate.contract.aws_names import check_role_arn
 from postdate.contract.cron import Cron, parse_cron
 from postdate.contract.deferred_model import DeferredModel
 from postdate.contract.durations import parse_duration
@@ -22,6 +23,7 @@ from postdate.contract.errors import Invalid, field_name
 from postdate.contract.headers import check_headers
 from postdate.contract.names import NAME_PATTERN, OWN_PREFIX, TAG_PATTERN, check_delivery_id, check_name, check_tag
 from postdate.contract.paths import check_path
+from postdate.contract.tenants import REACH_PATTERN, check_reach, check_tenant
 from postdate.contract.times import parse_zone
 from postdate.contract.topics import PATTERN_REGEX, check_pattern
 from postdate.contract.urls import check_url
@@ -33,9 +35,9 @@ class _BadField(ValueError):
         self.name = name
 
 
-def _remove_nulls(schema: dict[str, Any]) -> None:
+def _remove_nulls(schema: dict[str, Any], shape: Any) -> None:
     for name, member in schema["properties"].items():
-        if name != "cursor" and "anyOf" in member:
+        if name not in shape.nullable and "anyOf" in member:
             member["anyOf"] = [choice for choice in member["anyOf"] if choice != {"type": "null"}]
 
 
@@ -73,6 +75,7 @@ class ExactInput(Input):
     """
 
     model_config = ConfigDict(json_schema_extra=_remove_nulls)
+    nullable: ClassVar[tuple[str, ...]] = ("cursor",)
 
     @model_validator(mode="before")
     @classmethod
@@ -80,7 +83,7 @@ class ExactInput(Input):
         if not isinstance(given, dict) or all(value is None for value in given.values()):
             return given  # It is refused for what it lacks.
         for name, value in given.items():
-            if value is None and name in cls.model_fields and name != "cursor":
+            if value is None and name in cls.model_fields and name not in cls.nullable:
                 raise _BadField(name, "is null, which this action does not take; give it a value, or leave it out")
         return given
 
@@ -172,6 +175,17 @@ WHOLE = BeforeValidator(_not_boolean)  # pydantic would otherwise read `true` as
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 BodyText = Annotated[str, PlainValidator(_body_text), WithJsonSchema({"type": "string"})]
 Name = Annotated[str, _trimmed(check_name), _NAME_SCHEMA]
+TenantName = Annotated[str, _trimmed(check_tenant), _schema("A tenant's name.", "acme", pattern=f"^{NAME_PATTERN}$")]
+KeyReach = Annotated[
+    str,
+    _trimmed(check_reach),
+    _schema("One tenant, or those with a prefix. Without it, the stack.", "customer:*", pattern=f"^{REACH_PATTERN}$"),
+]
+RoleArn = Annotated[
+    str,
+    _trimmed(check_role_arn),
+    _schema("An IAM role, which calls with no secret.", "arn:aws:iam::123456789012:role/app"),
+]
 TopicPattern = Annotated[
     str,
     _trimmed(check_pattern),

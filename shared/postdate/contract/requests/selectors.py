@@ -9,7 +9,18 @@ from postdate.contract import limits
 from postdate.contract.enums import Reason, StateFilter
 from postdate.contract.errors import Invalid
 from postdate.contract.requests.deliveries import Replay
-from postdate.contract.requests.fields import LOWER, Cursor, DeliveryId, ExactInput, Input, Name, Tag, Time, Zone
+from postdate.contract.requests.fields import (
+    LOWER,
+    Cursor,
+    DeliveryId,
+    ExactInput,
+    Input,
+    Name,
+    Tag,
+    TenantName,
+    Time,
+    Zone,
+)
 from postdate.contract.requests.paging import Paging
 
 _HOST = re.compile(r"[^\s/?#@]{1,300}")
@@ -74,6 +85,7 @@ class CountDeliveries(_QuerySelectors):
 
 
 class BulkAction(ExactInput, Selectors):
+    tenant: TenantName | None = Field(default=None, description="In place of `?tenant=`, as in a cause's selector.")
     dry_run: bool = False
     cursor: Cursor | None = None
 

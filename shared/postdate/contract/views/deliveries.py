@@ -115,6 +115,7 @@ class _DeliveryHead(View):
     due_at: Instant
     next_attempt_at: Instant | None
     created_at: Instant
+    created_by: str | None = Field(description="The key's name or id. Null for a callback or a schedule's batch.")
     finished_at: Instant | None
     expires_at: Instant | None
     receipt_due_at: Instant | None

@@ -69,6 +69,7 @@ class StatsView(View):
 
 class EndpointView(View):
     name: str
+    tenant: str
     state: EndpointState
     condition: EndpointCondition = Field(description="Its state and health in one word.")
     current_failure: LastFailureView | None = Field(
@@ -97,6 +98,7 @@ class EndpointView(View):
     )
     created_at: Instant
     updated_at: Instant
+    updated_by: str | None = Field(description="The name or id of the key that last changed it, if a key did.")
 
 
 class EndpointPage(Page):

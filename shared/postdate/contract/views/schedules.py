@@ -28,6 +28,7 @@ class BlockedView(View):
 
 class _ScheduleHead(View):
     name: str
+    tenant: str
     state: Literal["active", "paused"]
     managed_by: str | None = Field(description="The `name` of the configuration file that manages it.")
     cron: str | None
@@ -43,6 +44,7 @@ class _ScheduleHead(View):
     blocked: BlockedView | None = Field(description="What keeps its runs from finishing, if anything does.")
     created_at: Instant
     updated_at: Instant
+    updated_by: str | None = Field(description="The name or id of the key that last changed it, if a key did.")
 
 
 class ScheduleView(MessageView, _ScheduleHead):
@@ -62,6 +64,7 @@ class EarlierEndingView(View):
 
 class RunView(View):
     id: str
+    tenant: str
     schedule: str
     window: Instant
     until: Instant | None = Field(description="The last window, when one record stands for a long gap.")

@@ -30,13 +30,16 @@ class MigrationView(View):
 
 
 class StatusView(View):
+    """A key with a `tenant` gets null, or no sweeps, for what is about the whole stack."""
+
     now: Instant
     scope: Scope = Field(description="Of the key that asked.")
+    tenant: str | None = Field(description="Of the key that asked. Null if it covers the stack.")
     sending: bool = Field(description="False while the stack is deployed with Sending=false, and sends nothing.")
-    oldest_overdue_seconds: Seconds
-    oldest_held_seconds: Seconds
+    oldest_overdue_seconds: Seconds | None
+    oldest_held_seconds: Seconds | None
     held_alarm_seconds: Seconds = Field(description="The stack's HeldAlarmHours.")
-    dead_letters: int = Field(description="Counted up to 1,000.")
+    dead_letters: int | None = Field(description="Counted up to 1,000: those of the tenant, if one is named.")
     sweeps: list[SweepView]
     migration: MigrationView | None
 
