@@ -12,6 +12,7 @@ from postdate.contract.errors import Bug, NotFound, Problem, Unavailable, WrongM
 from postdate.contract.limits import MIB
 from postdate.server.app import current_app, initialize
 from postdate.server.aws.deadline import begin_invocation
+from postdate_api.access import IAM_PREFIX
 from postdate_api.requests import serve
 from postdate_api.routes.table import ROUTES
 from postdate_api.routing import Reply, Route, refuse
@@ -26,12 +27,14 @@ _idle_resolvers: list[APIGatewayHttpResolver] = []
 
 def handler(event: dict[str, Any], context: Any) -> dict[str, Any]:
     begin_invocation(context)
-    event = {**event, "rawPath": _routable(event["rawPath"])}
+    by_iam = event["rawPath"].startswith(f"{IAM_PREFIX}/")
+    event = {**event, "rawPath": _routable(event["rawPath"].removeprefix(IAM_PREFIX if by_iam else ""))}
     try:
         resolver = _idle_resolvers.pop()
     except IndexError:
         resolver = _build_resolver()
     resolver.current_event = APIGatewayProxyEventV2(event)  # Powertools keeps it on the class, which threads share.
+    resolver.context["by_iam"] = by_iam
     try:
         return resolver.resolve(event, context)
     finally:
@@ -60,7 +63,7 @@ def _bound(resolver: APIGatewayHttpResolver, route: Route) -> Any:
     def respond(**in_path: str) -> Response[str | bytes]:
         app = current_app()
         try:
-            return _response(serve(app, route, resolver.current_event, in_path))
+            return _response(serve(app, route, resolver.current_event, in_path, by_iam=resolver.context["by_iam"]))
         except Exception as error:
             if isinstance(error, Unavailable) or not isinstance(error, Problem):
                 app.telemetry.log_error("request_failed", error, route=f"{route.method} {route.path}")

@@ -15,6 +15,8 @@ from postdate.version import __version__
 from postdate_api.routing import Route
 from postdate_api.schemas import Schemas, Shape, schemas_for
 
+_ABOUT_IAM = "An IAM role that has a key calls the same routes under `/iam`, and signs with SigV4 in place of the key."
+
 
 def document(all_routes: Sequence[Route]) -> dict[str, Any]:
     routes = [route for route in all_routes if route.answers]
@@ -29,7 +31,7 @@ def document(all_routes: Sequence[Route]) -> dict[str, Any]:
     problem = {PROBLEM_TYPE: {"schema": schemas[ProblemView, "serialization"]}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "Postdate", "version": __version__},
+        "info": {"title": "Postdate", "version": __version__, "description": _ABOUT_IAM},
         "paths": paths,
         "components": {
             "schemas": definitions,
@@ -95,6 +97,16 @@ def _parameters(route: Route) -> list[dict[str, Any]]:
     ]
     for name, schema in route.query.model_json_schema()["properties"].items():
         parameters.append({"name": name, "in": "query", "schema": schema.get("anyOf", [schema])[0]})
+    if route.tenancy != "none":
+        parameters.append({"name": "tenant", "in": "query", **_tenant_parameter(route)})
     if route.takes_idempotency_key:
         parameters.append({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}})
     return parameters
+
+
+def _tenant_parameter(route: Route) -> dict[str, Any]:
+    without = "all that the key reaches" if route.tenancy == "filter" else "`default`, or the key's one tenant"
+    also, pattern = (
+        (" `*` is every tenant.", rf"(?:{NAME_PATTERN}|\*)") if route.takes_every_tenant else ("", NAME_PATTERN)
+    )
+    return {"description": f"Without it, {without}.{also}", "schema": {"type": "string", "pattern": f"^{pattern}$"}}

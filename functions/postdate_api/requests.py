@@ -11,45 +11,47 @@ from postdate.contract.limits import MAX_REQUEST_BYTES
 from postdate.contract.names import check_name
 from postdate.contract.requests.fields import Nothing, read
 from postdate.contract.requests.parsing import parse_request
+from postdate.contract.requests.selectors import BulkAction
 from postdate.contract.topics import check_topic
 from postdate.contract.tracing import trace_of
 from postdate.server.app import App
-from postdate.server.credentials.scopes import Caller
+from postdate.server.names import qualify
+from postdate_api.access import NOBODY, identify, named_tenant, receipt_tenant, same_tenant, select_tenant
 from postdate_api.routing import Call, Reply, Route
 
-_NOBODY = Caller("read", "")
 
+def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str], *, by_iam: bool) -> Reply:
+    """The caller is checked before the body is parsed, so that a stranger cannot make the function do that work."""
+    access = route.access
+    caller = NOBODY if access == "public" or access == "receipt_token" else identify(app, event, access, by_iam=by_iam)
+    names = {name: _path_part(name, text) for name, text in in_path.items()}
+    in_query = _query(event.raw_query_string) if route.answers else {}
+    named = None if route.tenancy == "none" else named_tenant(route, in_query.pop("tenant", None))
+    tenant = receipt_tenant(app, named, names["id"], names["token"]) if access == "receipt_token" else None
 
-def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str]) -> Reply:
-    caller = _authorize(app, route, event, in_path)
-    arguments: dict[str, Any] = {name: _path_part(name, text) for name, text in in_path.items()}
-    if route.answers:
-        query = read(route.query, _query(event.raw_query_string))
-        if route.query is not Nothing:
-            arguments["query"] = query
-    if route.method != "GET":
-        body = read(route.body or Nothing, _body(event))
-        if route.body:
-            arguments["body"] = body
+    query = read(route.query, in_query)
+    body = None if route.method == "GET" else read(route.body or Nothing, _body(event))
+    if tenant is None:
+        named = same_tenant(named, body.tenant) if isinstance(body, BulkAction) else named
+        tenant = select_tenant(app, route, caller, named)
+
     key = event.headers.get("idempotency-key", "").strip() or None
-    return route.function(Call(app, caller.scope, caller.name, key, trace_of(event.headers)), **arguments)
-
-
-def _authorize(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str]) -> Caller:
-    """It comes before the body is parsed, so that a stranger cannot make the function do that work."""
-    if route.access == "public":
-        return _NOBODY
-    if route.access == "receipt_token":
-        app.receipts.check_token(_path_part("id", in_path["id"]), _path_part("token", in_path["token"]))
-        return _NOBODY
-    return app.api_keys.authorize(event.headers.get("authorization", ""), route.access)
+    call = Call(app, caller, tenant, event.request_context.get("accountId"), key, trace_of(event.headers))
+    arguments: dict[str, Any] = {
+        name: qualify(call.tenant, text) if route.qualifies(name) else text for name, text in names.items()
+    }
+    if route.query is not Nothing:
+        arguments["query"] = query
+    if route.body:
+        arguments["body"] = body
+    return route.function(call, **arguments)
 
 
 def _path_part(name: str, text: str) -> str:
     try:
         # No name has a "%", so this is right whether or not the gateway has decoded the path.
         check = check_topic if name == "topic" else check_name
-        return text if name == "file" else check(unquote(text))
+        return check(unquote(text))
     except ValueError as error:
         raise Invalid(str(error), field=name) from None
 

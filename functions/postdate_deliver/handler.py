@@ -8,6 +8,8 @@ from postdate.server.app import App, current_app, initialize
 from postdate.server.aws import deadline
 from postdate.server.aws.deadline import Invocation, begin_invocation
 from postdate.server.aws.workers import THREADS
+from postdate.server.credentials.tenants import TenantIsGone
+from postdate.server.names import tenant_of
 from postdate.server.store.jobs import JobKind, JobStep
 from postdate.server.store.timers import (
     ArmTimer,
@@ -68,6 +70,8 @@ def _handle_timers(app: App, timers: list[Timer]) -> set[Timer]:
         try:
             app.clock.wait_until(timer.due)
             _handle(app, timer)
+        except TenantIsGone:
+            failed.add(timer)  # It was deleted just now. When the timer comes again, it removes its record.
         except Exception as error:
             app.telemetry.log_error("timer_failed", error, kind=timer.kind, id=timer.id)
             failed.add(timer)
@@ -81,7 +85,10 @@ def _handle_timers(app: App, timers: list[Timer]) -> set[Timer]:
 
 
 def _handle(app: App, timer: Timer) -> None:
+    is_active = app.tenants.is_active(tenant_of(timer.id))
     match timer:
+        case DeliveryTimer() | ScheduleTimer() if not is_active:
+            app.tenant_remover.on_timer(timer)
         case DeliveryTimer():
             app.executor.on_timer(timer)
         case ScheduleTimer():
@@ -91,7 +98,7 @@ def _handle(app: App, timer: Timer) -> None:
         case ArmTimer():
             app.armer.on_backup_timer(timer)
         case JobTimer() | NewJobTimer():
-            app.jobs.on_timer(timer, lambda job: _step_of(app, job.kind)(job))
+            app.jobs.on_timer(timer, lambda job: _step_of(app, job.kind)(job) if is_active else None)
 
 
 def _step_of(app: App, kind: JobKind) -> JobStep:
@@ -112,6 +119,8 @@ def _step_of(app: App, kind: JobKind) -> JobStep:
             return app.migrator.step
         case "add_counts":
             return app.stats.add_queued_counts
+        case "delete_tenant":
+            return app.tenant_remover.step
 
 
 initialize("dynamodb", "secretsmanager", load=lambda app: app.executor)

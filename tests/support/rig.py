@@ -3,6 +3,7 @@
 import base64
 import json
 from datetime import datetime
+from functools import partial
 from ipaddress import ip_address
 
 import httpcore
@@ -22,6 +23,7 @@ from tests.support.receiver import Receiver
 
 API_URL = "http://postdate.test"
 ROOT_KEY = "root-key-for-tests"
+ACCOUNT = "123456789012"
 START = "2027-01-14T09:00:20Z"
 
 
@@ -45,42 +47,7 @@ class OwnListenersOnly(httpcore.SyncBackend):
         return super().connect_tcp(host, port, *more, **options)
 
 
-class Rig(ApiCalls):
-    def __init__(
-        self, emulator, *, start=START, parameters=None, strict=False, tls=None, migrated=True, aws_endpoint=None
-    ):
-        self.clock = LocalClock(frozen_at=millis(start))
-        self.logs, self.metrics, self.calls = [], [], []
-        self.dns = {}
-        """From a host name to its addresses, or to a function that gives them."""
-        self._sockets, self._receivers = OwnListenersOnly(), []
-        parameters = {**({} if strict else LOCAL_PARAMETERS), **(parameters or {})}
-        options = Options(api_key=ROOT_KEY, master_secret="master", api_url=API_URL, parameters=parameters)
-        platform = Platform(
-            sink=self._note, resolve=self._resolve, sockets=self._sockets, tls=tls, aws_endpoint=aws_endpoint
-        )
-        self.stack = Stack(options, emulator, self.clock, platform)
-        if migrated:
-            self.stack.migrate()
-        self.host, self.app, self.queue = self.stack.host, self.stack.app, self.stack.host.queue
-        self.host.aws.interceptors.append(lambda call, proceed: self.calls.append(call) or proceed(call))
-        self.transport = httpx.MockTransport(self._gateway)
-        self.api = self.client(ROOT_KEY)
-
-    def client(self, key=None):
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=API_URL, transport=self.transport, headers=headers)
-
-    def receiver(self, *script, tls=None):
-        receiver = Receiver(self.clock.now, tls).answers(*script or [200])
-        self._receivers.append(receiver)
-        self.allow_port(receiver.port)
-        return receiver
-
-    def allow_port(self, port):
-        """For a loopback listener that the test opened by other means."""
-        self._sockets.ports.add(port)
-
+class DeliveryCalls(ApiCalls):
     def create(self, **fields):
         response = self.api.post("/v1/deliveries", json=fields)
         assert response.status_code == 202, response.text
@@ -111,6 +78,73 @@ class Rig(ApiCalls):
             count += page["count"]
             cursor = page["cursor"] and {"cursor": page["cursor"]}
         return count
+
+
+class Calls(DeliveryCalls):
+    """The rig's calls, through another client."""
+
+    def __init__(self, api):
+        self.api = api
+
+
+class _AddsTenant(httpx.BaseTransport):
+    def __init__(self, inner, tenant):
+        self._inner, self._tenant = inner, tenant
+
+    def handle_request(self, request):
+        request.url = request.url.copy_add_param("tenant", self._tenant)
+        return self._inner.handle_request(request)
+
+
+class Rig(DeliveryCalls):
+    def __init__(
+        self, emulator, *, start=START, parameters=None, strict=False, tls=None, migrated=True, aws_endpoint=None
+    ):
+        self.clock = LocalClock(frozen_at=millis(start))
+        self.logs, self.metrics, self.calls = [], [], []
+        self.dns = {}
+        """From a host name to its addresses, or to a function that gives them."""
+        self._sockets, self._receivers = OwnListenersOnly(), []
+        parameters = {**({} if strict else LOCAL_PARAMETERS), **(parameters or {})}
+        options = Options(api_key=ROOT_KEY, master_secret="master", api_url=API_URL, parameters=parameters)
+        platform = Platform(
+            sink=self._note, resolve=self._resolve, sockets=self._sockets, tls=tls, aws_endpoint=aws_endpoint
+        )
+        self.stack = Stack(options, emulator, self.clock, platform)
+        if migrated:
+            self.stack.migrate()
+        self.host, self.app, self.queue = self.stack.host, self.stack.app, self.stack.host.queue
+        self.host.aws.interceptors.append(lambda call, proceed: self.calls.append(call) or proceed(call))
+        self.transport = httpx.MockTransport(self._gateway)
+        self.api = self.client(ROOT_KEY)
+
+    def client(self, key=None, tenant=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        transport = self.transport if tenant is None else _AddsTenant(self.transport, tenant)
+        return httpx.Client(base_url=API_URL, transport=transport, headers=headers)
+
+    def tenant(self, name, **settings):
+        """Makes a tenant, and gives the root key's calls in it."""
+        self.ok("PUT", f"/v1/tenants/{name}", settings)
+        return Calls(self.client(ROOT_KEY, name))
+
+    def with_key(self, scope="admin", **fields):
+        """Makes a key, and gives the calls that use it."""
+        return Calls(self.client(self.ok("POST", "/v1/keys", {"scope": scope, **fields})["key"]))
+
+    def as_role(self, user_arn):
+        """A transport whose events come as from a gateway that has checked this caller's signature."""
+        return httpx.MockTransport(partial(self._gateway, context={"authorizer": {"iam": {"userArn": user_arn}}}))
+
+    def receiver(self, *script, tls=None):
+        receiver = Receiver(self.clock.now, tls).answers(*script or [200])
+        self._receivers.append(receiver)
+        self.allow_port(receiver.port)
+        return receiver
+
+    def allow_port(self, port):
+        """For a loopback listener that the test opened by other means."""
+        self._sockets.ports.add(port)
 
     def now(self):
         return self.clock.now()
@@ -199,9 +233,10 @@ class Rig(ApiCalls):
         found = self.dns[host]
         return [ip_address(address) for address in (found() if callable(found) else found)]
 
-    def _gateway(self, request):
+    def _gateway(self, request, context=()):
         url = request.url
         event = http_event(request.method, url.path, url.query.decode(), request.headers.multi_items(), request.read())
+        event["requestContext"].update(context, accountId=ACCOUNT)
         reply = self.stack.request(event)
         content = base64.b64decode(reply["body"]) if reply["isBase64Encoded"] else reply["body"].encode()
         return httpx.Response(reply["statusCode"], headers=reply["headers"], content=content)

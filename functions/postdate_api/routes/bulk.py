@@ -17,7 +17,8 @@ from postdate.server.deliveries.requests import create_request
 from postdate.server.deliveries.views import Wait, delivery_view
 from postdate.server.groups.bulk_rules import BulkRequest
 from postdate.server.groups.requests import cancel_request, erase_request, replay_request
-from postdate.server.store.groups import Group
+from postdate.server.names import Qualified, bare
+from postdate.server.store.groups import tag_group
 from postdate_api.routing import Call, Reply, Routes, reply
 
 routes = Routes()
@@ -42,41 +43,41 @@ def bulk_create(call: Call, body: BulkCreate) -> Reply:
 @routes.add("POST", "/v1/bulk/cancel", "write", {200: BulkCountView})
 def bulk_cancel(call: Call, body: BulkAction) -> Reply:
     """Cancel the pending deliveries that match. By `tag` or `ids`, it takes the dead ones too."""
-    return reply(_run(call, cancel_request(body, call.by)))
+    return reply(_run(call, cancel_request(body, call.tenant, call.by)))
 
 
 @routes.add("POST", "/v1/bulk/replay", "write", {200: BulkCountView})
 def bulk_replay(call: Call, body: BulkReplay) -> Reply:
     """Replay the dead deliveries that match, or with the state `cancelled` undo cancels."""
-    return reply(_run(call, replay_request(body, call.by)))
+    return reply(_run(call, replay_request(body, call.tenant, call.by)))
 
 
 @routes.add("POST", "/v1/bulk/erase", "admin", {200: BulkErasedView})
 def bulk_erase(call: Call, body: BulkErase) -> Reply:
     """Cancel the deliveries that match, and strip all that they carried."""
-    request = erase_request(body, call.by)
+    request = erase_request(body, call.tenant, call.by)
     selection, names = request.selection, []
     if selection.tag and not body.cursor:
-        tagged = call.app.schedules.in_group(Group("tag", selection.tag))
+        tagged = call.app.schedules.in_group(tag_group(call.tenant, selection.tag))
         names = [found.name for found in tagged if selection.covers(found.message, found.updated_at)]
     if body.schedules and not body.dry_run:  # First, or they could make batches that the erase would not take.
         call.app.workers.map(partial(_delete_schedule, call), names)
-    return reply(BulkErasedView(**vars(_run(call, request)), schedules=names))
+    return reply(BulkErasedView(**vars(_run(call, request)), schedules=[bare(name) for name in names]))
 
 
-def _delete_schedule(call: Call, name: str) -> None:
+def _delete_schedule(call: Call, name: Qualified) -> None:
     with suppress(NotFound), call.audited("delete_schedule", name):
         call.app.schedule_manager.delete(name)
 
 
 def _read_one(call: Call, given: object, idempotency_key: str | None) -> CreateRequest | Problem:
     try:
-        return create_request(read(CreateDelivery, given), idempotency_key, call.trace)
+        return create_request(read(CreateDelivery, given), call.tenant, call.by, idempotency_key, call.trace)
     except Problem as problem:
         return problem
 
 
-def _item(call: Call, result: Stored | Problem, waits: Mapping[str, Wait]) -> BulkItemView:
+def _item(call: Call, result: Stored | Problem, waits: Mapping[Qualified, Wait]) -> BulkItemView:
     if isinstance(result, Problem):
         error = describe(result)
         return BulkItemView(status=error.status, error=error)

@@ -22,7 +22,7 @@ _IMPORT = re.compile(r'^import (?:\* as )?(?P<names>\w+|\{[^}]+\}) from "(?P<pat
 _EXPORT = re.compile(r"^export (?P<declaration>(?:const|class|function|async function) (?P<name>\w+))", re.MULTILINE)
 
 
-@routes.add("GET", "/", "public", {})
+@routes.add("GET", "/", "public", {}, tenancy="none")
 def get_console(call: Call) -> Reply:
     return _page()
 

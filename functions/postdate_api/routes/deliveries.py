@@ -17,6 +17,7 @@ from postdate.server.deliveries.requests import create_request, new_times
 from postdate.server.deliveries.views import delivery_view, receipt_view
 from postdate.server.groups.requests import list_selection, repeatable_selectors
 from postdate.server.groups.views import counts_view, delivery_page
+from postdate.server.names import Qualified, bare
 from postdate_api import bodies
 from postdate_api.routing import Call, Reply, Routes, reply
 
@@ -26,59 +27,59 @@ routes = Routes()
 @routes.add("POST", "/v1/deliveries", "write", {202: DeliveryView, 200: DeliveryView}, keyed=True)
 def create_delivery(call: Call, body: CreateDelivery) -> Reply:
     """Schedule a delivery. 202 when it is new, 200 for a repeat."""
-    request = create_request(body, call.idempotency_key, call.trace)
+    request = create_request(body, call.tenant, call.by, call.idempotency_key, call.trace)
     return _show_stored(call, call.app.creator.create(request), request.message)
 
 
 @routes.add("PUT", "/v1/deliveries/{id}", "write", {202: DeliveryView, 200: DeliveryView})
-def put_delivery(call: Call, id: str, body: CreateDelivery) -> Reply:
+def put_delivery(call: Call, id: Qualified, body: CreateDelivery) -> Reply:
     """Schedule a delivery, or replace one that has had no attempt. 202 when it is new."""
-    if body.id not in (None, id):
+    if body.id not in (None, bare(id)):
         raise Invalid("differs from the id in the path; leave it out", field="id")
-    request = create_request(body, None, call.trace)
+    request = create_request(body, call.tenant, call.by, None, call.trace)
     return _show_stored(call, call.app.creator.put(id, request, call.by), request.message)
 
 
-@routes.add("GET", "/v1/counts", "read", {200: CountsView})
+@routes.add("GET", "/v1/counts", "read", {200: CountsView}, tenancy="one_or_all")
 def count_deliveries(call: Call, query: CountDeliveries) -> Reply:
     """Count the deliveries that a list would show, in all or by cause."""
 
-    selection = list_selection(query)
+    selection = list_selection(query, call.selected)
     tally = call.app.counter.count(selection, by_cause=query.by == "cause")
     return reply(counts_view(tally, repeatable_selectors(selection)))
 
 
-@routes.add("GET", "/v1/deliveries", "read", {200: DeliveryPage})
+@routes.add("GET", "/v1/deliveries", "read", {200: DeliveryPage}, tenancy="one_or_all")
 def list_deliveries(call: Call, query: ListDeliveries) -> Reply:
     """List deliveries: pending ones soonest first, finished ones newest first."""
 
-    page = call.app.search.page(list_selection(query), query.cursor, query.limit)
+    page = call.app.search.page(list_selection(query, call.selected), query.cursor, query.limit)
     waits = call.app.overviews.waits([delivery for delivery, _ in page.found])
     return reply(delivery_page(page, call.scope, waits))
 
 
 @routes.add("GET", "/v1/deliveries/{id}", "read", {200: DeliveryView})
-def get_delivery(call: Call, id: str) -> Reply:
+def get_delivery(call: Call, id: Qualified) -> Reply:
     """Read a delivery and its attempts. Its body needs a `write` key."""
     delivery, body_from = bodies.read_with_body(call, lambda: call.app.deliveries.find(id))
     return reply(_view(call, delivery).model_copy(update=call.app.overviews.obstacles(delivery)), body_from=body_from)
 
 
 @routes.add("PATCH", "/v1/deliveries/{id}", "write", {200: DeliveryView})
-def reschedule_delivery(call: Call, id: str, body: PatchDelivery) -> Reply:
+def reschedule_delivery(call: Call, id: Qualified, body: PatchDelivery) -> Reply:
     """Move a scheduled or held delivery, or change its expiry."""
     return _show_changed(call, call.app.editor.reschedule(id, new_times(body, call.app.clock.now()), call.by))
 
 
 @routes.add("DELETE", "/v1/deliveries/{id}", "write", {200: DeliveryView, 202: DeliveryView})
-def cancel_delivery(call: Call, id: str, query: CancelOptions) -> Reply:
+def cancel_delivery(call: Call, id: Qualified, query: CancelOptions) -> Reply:
     """Cancel a delivery. 202 while an attempt is in flight."""
     delivery = call.app.editor.cancel(id, call.by, block=query.block)
     return _show(call, delivery, delivery.message, 202 if delivery.is_pending else 200)
 
 
 @routes.add("POST", "/v1/deliveries/{id}/replay", "write", {202: DeliveryView}, keyed=True)
-def replay_delivery(call: Call, id: str, body: Replay) -> Reply:
+def replay_delivery(call: Call, id: Qualified, body: Replay) -> Reply:
     """Send a finished delivery again: now, or at its due time if that is still ahead."""
     return _show_changed(
         call,
@@ -88,7 +89,7 @@ def replay_delivery(call: Call, id: str, body: Replay) -> Reply:
 
 
 @routes.add("POST", "/v1/receipts/{id}/{token}", "receipt_token", {200: ReceiptView})
-def post_receipt(call: Call, id: str, token: str, body: PostReceipt) -> Reply:
+def post_receipt(call: Call, id: Qualified, token: str, body: PostReceipt) -> Reply:
     """Report on a long job. The URL comes in the Postdate-Receipt-Url header, and is its own credential."""
     report = ReceiptReport(status=body.status, retry=body.retry)
     return reply(receipt_view(call.app.receipts.take(id, token, report)))

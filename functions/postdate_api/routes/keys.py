@@ -1,45 +1,67 @@
-"""API keys, and the stack's signing secret."""
+"""API keys, and the signing secret for bare URLs."""
 
+from postdate.contract.errors import Invalid
 from postdate.contract.requests.credentials import CreateKey, Rotate
 from postdate.contract.requests.paging import Paging
+from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.contract.views.credentials import KeyPage, KeyView, SecretView
-from postdate.server.aws.telemetry import audit
-from postdate.server.credentials.api_keys import key_view
+from postdate.server.credentials.scopes import Reach
+from postdate.server.credentials.views import key_view
+from postdate.server.names import tenant_name
+from postdate_api.access import same_tenant
 from postdate_api.routing import Call, Reply, Routes, reply
 
 routes = Routes()
 
 
-@routes.add("POST", "/v1/keys", "admin", {201: KeyView})
+@routes.add("POST", "/v1/keys", "admin", {201: KeyView}, tenancy="filter")
 def create_key(call: Call, body: CreateKey) -> Reply:
-    """Make an API key. It is shown this once."""
-    record, key = call.app.api_keys.create(body.scope, body.name)
-    audit(call.app.telemetry, "create_key", record.id, call.by)
-    return reply(key_view(record).model_copy(update={"key": key}), 201)
+    """Make an API key, within the reach and lifetime of your own. It is shown this once."""
+    if call.caller.reach.tenant and body.tenant:
+        call.caller.require_tenant(body.tenant)
+    tenant = same_tenant(None if call.selected is None else tenant_name(call.selected), body.tenant)
+    if tenant == DEFAULT_TENANT:
+        raise Invalid("cannot be `default`; only a key with no `tenant` reaches that", field="tenant")
+    record, secret = call.app.api_keys.create(body.model_copy(update={"tenant": tenant}), call.caller, call.account)
+    call.audit("create_key", record.reach.text, record.id)
+    view = key_view(record, None)
+    return reply(view.model_copy(update={"key": secret}) if secret else view, 201)
 
 
-@routes.add("GET", "/v1/keys", "admin", {200: KeyPage})
+@routes.add("GET", "/v1/keys", "admin", {200: KeyPage}, tenancy="filter")
 def list_keys(call: Call, query: Paging) -> Reply:
-    """List API keys, other than the root key."""
-    records, cursor = call.app.api_keys.store.page(query.after_name(), query.limit)
-    return reply(KeyPage(items=[key_view(record) for record in records], cursor=cursor))
+    """List the API keys within your reach, other than the root key."""
+    store, within = call.app.api_keys.store, _within(call)
+    records, last = store.page(within, call.after(("keys", within), query), query.limit)
+    used_at = store.uses.hours_of(records)
+    items = [key_view(record, used_at.get(record.id)) for record in records]
+    return reply(KeyPage(items=items, cursor=call.cursor(("keys", within), last)))
 
 
-@routes.add("DELETE", "/v1/keys/{id}", "admin", {200: KeyView})
+@routes.add("DELETE", "/v1/keys/{id}", "admin", {200: KeyView}, tenancy="filter")
 def revoke_key(call: Call, id: str) -> Reply:
     """Revoke an API key."""
-    with call.audited("revoke_key", id):
-        return reply(key_view(call.app.api_keys.revoke(id)))
+    record = call.app.api_keys.find(id, _within(call))
+    used_at = call.app.api_keys.store.uses.hours_of([record])
+    with call.audited_in("revoke_key", record.reach.text, id):
+        call.app.api_keys.revoke(record)
+    return reply(key_view(record, used_at.get(id)))
 
 
 @routes.add("GET", "/v1/signing-secret", "admin", {200: SecretView})
 def get_signing_secret(call: Call) -> Reply:
-    """Read the secret that signs deliveries to a bare URL, and callbacks."""
-    return reply(SecretView(secret=call.app.stack_secret.read()))
+    """Read the secret that signs the tenant's deliveries to a bare URL, and callbacks."""
+    with call.audited("read_signing_secret", None):
+        return reply(SecretView(secret=call.app.stack_secret.read(call.tenant)))
 
 
 @routes.add("POST", "/v1/signing-secret/rotate", "admin", {200: SecretView})
 def rotate_signing_secret(call: Call, body: Rotate) -> Reply:
     """Make a new signing secret. The answer waits, about 10 seconds, until every worker signs with it."""
     with call.audited("change_stack_secret", None):
-        return reply(SecretView(secret=call.app.stack_secret.rotate(body.overlap_ms())))
+        return reply(SecretView(secret=call.app.stack_secret.rotate(call.tenant, body.overlap_ms())))
+
+
+def _within(call: Call) -> Reach:
+    """No key is for `default` alone, so naming that narrows nothing."""
+    return Reach(tenant=call.selected) if call.selected else call.caller.reach

@@ -4,15 +4,17 @@ import json
 from functools import cache
 
 from postdate_api.openapi import document
-from postdate_api.routes import bulk, console, deliveries, endpoints, keys, schedules, service, topics
+from postdate_api.routes import bulk, console, deliveries, endpoints, keys, schedules, service, tenants, topics
 from postdate_api.routing import Call, Reply, Routes
 
 ROUTES = Routes(
-    route for part in (deliveries, bulk, topics, endpoints, schedules, keys, service, console) for route in part.routes
+    route
+    for part in (deliveries, bulk, topics, endpoints, schedules, tenants, keys, service, console)
+    for route in part.routes
 )
 
 
-@ROUTES.add("GET", "/openapi.json", "public", {200: None})
+@ROUTES.add("GET", "/openapi.json", "public", {200: None}, tenancy="none")
 def get_openapi(call: Call) -> Reply:
     """This document."""
     return Reply(200, _document())

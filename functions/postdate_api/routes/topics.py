@@ -12,7 +12,7 @@ routes = Routes()
 @routes.add("POST", "/v1/topics/{topic}", "write", {202: PublishedView, 200: PublishedView}, keyed=True)
 def publish_event(call: Call, topic: str, body: PublishToTopic) -> Reply:
     """Schedule one delivery for each endpoint of a topic. 200 for a repeat that had nothing left to do."""
-    request = create_request(body, call.idempotency_key, call.trace)
+    request = create_request(body, call.tenant, call.by, call.idempotency_key, call.trace)
     published = call.app.publisher.publish(topic, request, allow_empty=body.allow_empty)
     copies = [copy.delivery for copy in published.copies]
     waits = call.app.overviews.waits(copies)

@@ -26,7 +26,10 @@ class QueueFault(Input):
 def control(
     stack: Stack, method: str, path: str, authorization: str, body: bytes, has_caller_left: Callable[[], bool]
 ) -> bytes:
-    stack.app.api_keys.authorize(authorization, "read" if method == "GET" else "admin")
+    caller = stack.app.api_keys.holder_of(authorization)
+    if method != "GET":
+        caller.require_scope("admin")
+        caller.require_whole_stack("Changing the clock or the queue, which all tenants share,")
     answer: dict[str, object]
     match method, path.rstrip("/"):
         case "GET", "/_dev/clock":

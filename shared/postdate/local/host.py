@@ -49,9 +49,12 @@ class _BroadcastCache(Cache):
         self._peers = peers
         peers.append(self)
 
-    def expire_everywhere(self, name: str) -> None:
+    def forget(self, name: str) -> None:
         for cache in self._peers:
-            cache.forget(name)
+            Cache.forget(cache, name)
+
+    def expire_everywhere(self, name: str) -> None:
+        self.forget(name)
 
 
 class Host:
@@ -88,6 +91,7 @@ class Host:
             platform,
             make_client=self.aws.client,
             make_cache=partial(_BroadcastCache, peers=caches),
+            tenants_reach_loopback=True,
             aws_endpoint=platform.aws_endpoint or options.api_url + aws_inbox.PATH,  # Never AWS itself.
         )
         self.apps = {function.name: self.new_app(function, self.platform) for function in by_trigger.values()}

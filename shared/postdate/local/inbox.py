@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from postdate.contract.errors import Invalid, NotFound
+from postdate.contract.errors import Conflict, Invalid, NotFound
 from postdate.contract.names import NAME_PATTERN
+from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.server.app import App
+from postdate.server.names import qualify
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,16 @@ def receive(app: App, headers: Mapping[str, str], body: bytes, status: str | Non
     return Arrival(delivery_id, is_verified, body, int(status or 200) if is_verified else 401)
 
 
-def _verifies(app: App, delivery_id: str, headers: Mapping[str, str], body: bytes) -> bool:
-    delivery = app.deliveries.get(delivery_id) if re.fullmatch(NAME_PATTERN, delivery_id) else None
+def _verifies(app: App, webhook_id: str, headers: Mapping[str, str], body: bytes) -> bool:
+    parts = re.fullmatch(rf"(?:({NAME_PATTERN})/)?({NAME_PATTERN})", webhook_id)
+    if parts is None:
+        return False
     try:
+        tenant = app.tenants.id_of(parts[1] or DEFAULT_TENANT)
+        delivery = app.deliveries.get(qualify(tenant, parts[2]))
         endpoint = delivery.message.endpoint if delivery else None
-        secret = app.endpoint_secrets.read(endpoint) if endpoint else app.stack_secret.read()
+        secret = app.endpoint_secrets.read(endpoint) if endpoint else app.stack_secret.read(tenant)
         Webhook(secret).verify(body, dict(headers), json_parse=False)
-    except (WebhookVerificationError, NotFound):
+    except (WebhookVerificationError, NotFound, Conflict):
         return False
     return True

@@ -32,9 +32,11 @@ _BOOKKEEPING = (
     "group",
     "order",
     "health",
+    "used",
+    "reaches",
 )
 """These hold nothing of a user's, and come and go all the time."""
-_CONFIGURATION = ("endpoints", "schedules", "keys", "stack")
+_CONFIGURATION = ("endpoints", "schedules", "keys", "stack", "tenants")
 """The API can replace their URLs, headers, payloads and secrets. The other functions only record progress in them."""
 _SUPPLIED_FIELDS = ("message", "settings", "token")
 """The parts of any document that hold what a user or a token URL supplied."""

@@ -1,7 +1,7 @@
 """Which addresses a delivery may be sent to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 
@@ -33,6 +33,12 @@ class AddressPolicy:
     allowed_networks: tuple[Network, ...] = ()
     public_only: bool = False
     """Set for an endpoint that may not use the allowed networks."""
+    refusal_advice: str = "add its network to AllowedNetworks"
+
+    def without_private_networks(self, *, keeps_loopback: bool) -> "AddressPolicy":
+        """For a tenant that has not been given them."""
+        kept = tuple(network for network in self.allowed_networks if keeps_loopback and network.is_loopback)
+        return replace(self, allowed_networks=kept, refusal_advice="have the tenant given `private_networks`")
 
     def allows(self, address: Address) -> bool:
         networks = () if self.public_only else self.allowed_networks
@@ -47,7 +53,7 @@ class AddressPolicy:
         if address is not None and not self.allows(address):
             if self.public_only:
                 return f"{host} is not a public address, and the endpoint is `public_only`"
-            return f"{host} is not a public address; use one that is, or add its network to AllowedNetworks"
+            return f"{host} is not a public address; use one that is, or {self.refusal_advice}"
         return None
 
     def require_allowed(self, text: str | None, *, field: str) -> None:

@@ -19,8 +19,10 @@ from postdate.server.bodies.bucket import Bucket, UsedBucketStore
 from postdate.server.bodies.cleaning import BodyChecks, BodyCleaner
 from postdate.server.bodies.references import BodyReferences
 from postdate.server.bodies.store import BodyStore
-from postdate.server.credentials.api_keys import ApiKeys, KeyStore
+from postdate.server.credentials.api_keys import ApiKeys
+from postdate.server.credentials.key_store import KeyStore
 from postdate.server.credentials.stack_secret import SigningStore, StackSecret
+from postdate.server.credentials.tenants import Tenants, TenantStore
 from postdate.server.deliveries.creator import Creator
 from postdate.server.deliveries.destinations import Destinations
 from postdate.server.deliveries.editor import Editor, ReceiptHandler
@@ -45,6 +47,7 @@ from postdate.server.limits.overview import Overviews
 from postdate.server.limits.waiting_retries import WaitingRetries
 from postdate.server.ordering.queues import QueueEndStore, QueueEntryStore
 from postdate.server.platform import Platform
+from postdate.server.store.cursors import CursorCodec
 from postdate.server.store.indexes import Indexes
 from postdate.server.store.jobs import Jobs
 from postdate.server.store.migrations import Migrations
@@ -64,6 +67,7 @@ if TYPE_CHECKING:
     from postdate.server.maintenance.migrator import Migrator
     from postdate.server.maintenance.status import StatusReader
     from postdate.server.maintenance.sweeper import Sweeper
+    from postdate.server.maintenance.tenant_remover import TenantRemover
     from postdate.server.schedules.backfill import Backfiller
     from postdate.server.schedules.manager import ScheduleManager
     from postdate.server.schedules.manual_runs import ManualRuns
@@ -81,6 +85,7 @@ class App:
         self.settings, self._platform = settings, platform
         self._wire_aws()
         self._wire_store()
+        self._wire_credentials()
         self._wire_endpoints()
         self._wire_deliveries()
         self._wire_limits()
@@ -104,14 +109,22 @@ class App:
         self.jobs = Jobs(table, self.timers)
         self.migrations = Migrations(table, self.jobs, self.timers, self.cache)
 
-        self.api_keys = ApiKeys(KeyStore(table), self.secrets, self.cache, clock, random)
-        self.stack_secret = StackSecret(SigningStore(table), self.secrets, self.cache, clock, random)
+        self.cursors = CursorCodec(self.secrets)
 
         bucket = Bucket(settings.bucket_name, UsedBucketStore(table), self.cache, self.aws)
         checks = BodyChecks(table, self.jobs, self.cache)
         references = BodyReferences(table, self.pointers, settings.retention_ms)
         self.bodies = BodyStore(bucket, checks, references, self.pointers, self.telemetry, random)
         self.body_cleaner = BodyCleaner(bucket, checks, references, workers, clock)
+
+    def _wire_credentials(self) -> None:
+        table, secrets, cache, clock, random = self.table, self.secrets, self.cache, self.clock, self.random
+        policy, reach_loopback = self.settings.policy, self._platform.tenants_reach_loopback
+        self.tenants = tenants = Tenants(
+            TenantStore(table), self.jobs, self.shards, self.timers, policy, reach_loopback, cache, clock, random
+        )
+        self.api_keys = ApiKeys(KeyStore(table), tenants, secrets, cache, self.telemetry, clock, random)
+        self.stack_secret = StackSecret(SigningStore(table), tenants, secrets, cache, clock, random)
 
     def _wire_endpoints(self) -> None:
         self.endpoints = EndpointStore(self.table)
@@ -124,7 +137,7 @@ class App:
         telemetry, workers, clock, random = self.telemetry, self.workers, self.clock, self.random
         retention_ms = self.settings.retention_ms
         self.deliveries = deliveries = DeliveryStore(table, self.shards, self.settings)
-        self.destinations = destinations = Destinations(self.endpoints, self.settings.policy)
+        self.destinations = destinations = Destinations(self.endpoints, self.tenants)
         self.ordering = Ordering(QueueEndStore(table), QueueEntryStore(table), deliveries, secrets, clock, retention_ms)
         pointers = DeliveryPointers(self.pointers, retention_ms, workers, clock)
         self.writer = writer = DeliveryWriter(
@@ -189,7 +202,7 @@ class App:
             clock,
             random,
         )
-        sender = Sender(transports, self.secrets, self.stack_secret, settings.api_url, clock)
+        sender = Sender(transports, self.secrets, self.tenants, self.stack_secret, settings.api_url, clock)
         return Executor(claimer, sender, self.bodies, writer, self.feedback, telemetry, clock, random)
 
     @cached_property
@@ -213,7 +226,8 @@ class App:
             self.limiters,
             self.breaker,
             self.waiting_retries,
-            self.settings.policy,
+            self.pointers,
+            self.tenants,
             self.clock,
             self.random,
         )
@@ -222,7 +236,7 @@ class App:
     def search(self) -> "DeliverySearch":
         from postdate.server.groups.search import DeliverySearch
 
-        return DeliverySearch(self.deliveries, self.pointers, self.migrations, self.indexes)
+        return DeliverySearch(self.deliveries, self.pointers, self.migrations, self.indexes, self.cursors)
 
     @cached_property
     def counter(self) -> "DeliveryCounter":
@@ -245,13 +259,14 @@ class App:
             self.clock,
         )
         return BulkActions(
-            Candidates(deliveries, pointers, self.search, self.migrations, self.table),
+            Candidates(deliveries, pointers, self.search, self.table),
             self.fan_outs,
             deliveries,
             self.endpoints,
             writer,
             Eraser(deliveries, self.bursts, pointers, self.bodies, writer, self.table, self.telemetry, workers, clock),
             OrderedBulk(self.ordering, deliveries, workers),
+            self.cursors,
             self.timers,
             workers,
             clock,
@@ -300,7 +315,9 @@ class App:
         from postdate.server.schedules.manager import ScheduleManager
 
         writer, planner = self.scheduler.writer, self.scheduler.planner
-        return ScheduleManager(self.schedules, writer, planner, self.bodies, self.destinations, self.clock)
+        return ScheduleManager(
+            self.schedules, writer, planner, self.bodies, self.pointers, self.destinations, self.clock
+        )
 
     @cached_property
     def manual_runs(self) -> "ManualRuns":
@@ -347,6 +364,27 @@ class App:
         )
 
     @cached_property
+    def tenant_remover(self) -> "TenantRemover":
+        from postdate.server.maintenance.tenant_remover import TenantRemover
+
+        return TenantRemover(
+            self.tenants.store,
+            self.api_keys,
+            self.deliveries,
+            self.writer.pointers,
+            self.pointers,
+            self.ordering,
+            self.fan_outs,
+            self.schedules,
+            self.endpoints,
+            self.bodies.bucket,
+            self.secrets,
+            self.table,
+            self.workers,
+            self.clock,
+        )
+
+    @cached_property
     def sweeper(self) -> "Sweeper":
         from postdate.server.maintenance.backlog_checker import BacklogChecker
         from postdate.server.maintenance.repairs import Repairer
@@ -373,8 +411,6 @@ class App:
             self.limiters,
             self.backlogs,
             self.indexes,
-            self.settings.held_alarm_ms,
-            self.settings.sending,
             self.workers,
             self.clock,
         )

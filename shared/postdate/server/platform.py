@@ -33,3 +33,5 @@ class Platform:
     tls: "SSLContext | None" = None
     aws_endpoint: str | None = None
     """Where `arn` destinations are sent, in place of AWS."""
+    tenants_reach_loopback: bool = False
+    """In local mode every receiver is there. It counts only if the stack's own allowed networks include it."""

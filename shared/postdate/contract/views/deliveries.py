@@ -106,6 +106,7 @@ class _DeliveryHead(View):
     """A class of its own, so that these fields come first in the JSON."""
 
     id: str
+    tenant: str
     state: State
     reason: Reason | None
     waiting_for: WaitingFor | None = Field(description="Null during an attempt, and once it has finished.")

@@ -1,5 +1,6 @@
 """What one worker remembers between invocations."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -9,6 +10,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import Workers
 
 RECORD_CACHE_MS = 10 * SECOND_MS  # For API keys, the stack's signing salts and the number of shards.
+_MOST_ENTRIES = 10_000  # A worker may see any number of tenants and keys.
 
 ValueT = TypeVar("ValueT")
 
@@ -34,6 +36,10 @@ class Cache:
                 return cast(ValueT, entry.value)
             monotonic_expiry, wall_expiry = self._clock.monotonic() + keep_ms / 1000, self._clock.wall() + keep_ms
             loaded = load()
+            if len(self._entries) >= _MOST_ENTRIES:
+                self._entries = {
+                    each: kept for each, kept in self._entries.copy().items() if kept.wall_expiry == math.inf
+                }
             if loaded is not None:
                 self._entries[name] = _Entry(loaded, monotonic_expiry, wall_expiry)
             return loaded

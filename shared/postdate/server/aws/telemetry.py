@@ -14,6 +14,7 @@ from aws_lambda_powertools.logging.formatter import LambdaPowertoolsFormatter
 from aws_lambda_powertools.metrics.provider.cloudwatch_emf.cloudwatch import AmazonCloudWatchEMFProvider
 
 from postdate.contract.errors import Problem
+from postdate.server.names import Qualified, bare, tenant_name, tenant_of
 
 NAMESPACE = "Postdate"
 CountMetric = Literal[
@@ -54,7 +55,23 @@ AuditAction = Literal[
     "change_endpoint_secret",
     "delete_endpoint",
     "delete_schedule",
+    "put_endpoint",
+    "patch_endpoint",
+    "pause_endpoint",
+    "resume_endpoint",
+    "read_endpoint_secret",
+    "read_signing_secret",
+    "put_schedule",
+    "pause_schedule",
+    "resume_schedule",
+    "trigger_schedule",
+    "backfill_schedule",
+    "drop_runs",
+    "retry_run",
+    "put_tenant",
+    "delete_tenant",
 ]
+_NAME_FIELDS = ("id", "endpoint", "schedule", "delivery")
 
 
 def to_stdout(line: str) -> None:
@@ -114,6 +131,9 @@ class Telemetry:
             self._sink(line)
 
     def _log(self, level: str, event: str, fields: dict[str, object]) -> None:
+        for field in _NAME_FIELDS:  # So that a search of the log finds the name that a caller knows.
+            if isinstance(name := fields.get(field), str) and (tenant := tenant_of(Qualified(name))):
+                fields |= {field: bare(Qualified(name)), "tenant": tenant_name(tenant)}
         self._log_handler.handle(logging.makeLogRecord({**fields, "levelname": level, "msg": event}))
 
     def _take_metrics_line(self) -> str:
@@ -129,10 +149,16 @@ class Telemetry:
         return json.dumps(metrics.serialize_metric_set(), separators=(",", ":")) + "\n"
 
 
-def audit(telemetry: Telemetry, action: AuditAction, target: str | None, by: str | None) -> None:
-    """Logs a change that a restore of the table would undo, so that it can be repeated afterwards.
+def audit(
+    telemetry: Telemetry, action: AuditAction, tenant: str | None, target: str | None, by: str | None, **more: str
+) -> None:
+    """Logs who changed something or read a secret. After a restore of the table, these say what has to be repeated.
 
     `target` is never a tag or any other selector: a tag often names a person, and the log outlives an erase. `by` is
     the name or id of the caller's key, or None when Postdate itself makes the change.
     """
-    telemetry.log("audit", action=action, target=target, by=by)
+    telemetry.log("audit", action=action, tenant=tenant, target=target, by=by, **more)
+
+
+def audit_delivery(telemetry: Telemetry, action: AuditAction, delivery_id: Qualified, by: str | None) -> None:
+    audit(telemetry, action, tenant_name(tenant_of(delivery_id)), bare(delivery_id), by)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postdate.server.bodies.record import owner_of
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.store import keys
 from postdate.server.store.groups import Group, Partition
@@ -19,8 +20,8 @@ SHARING_POINTER = "sharing."
 
 
 def body_partition(object_key: str) -> Partition:
-    """For the deliveries that share one object in the bucket."""
-    return Partition(Group("body", object_key), "shared")
+    """For the deliveries that share one object in the bucket. Its key holds its owner's, and so the tenant."""
+    return Partition(Group("body", Qualified(object_key)), "shared")
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""API keys, signing secrets and receipt tokens."""
+"""Who may do what: tenants, API keys, signing secrets and receipt tokens."""

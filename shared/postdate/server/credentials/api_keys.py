@@ -1,38 +1,31 @@
-"""API keys and their scopes: making, checking and revoking them."""
+"""Making, checking and revoking API keys. A caller shows a key's secret, or is an IAM role that has a key."""
 
 import hashlib
 import hmac
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 
-from postdate.contract.enums import Scope
-from postdate.contract.errors import Forbidden, NotFound, Unauthorized
-from postdate.contract.times import to_datetime
-from postdate.contract.views.credentials import KeyView
+from postdate.contract.aws_names import Role, parse_role_arn, role_of_session
+from postdate.contract.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized, Unavailable, quoted
+from postdate.contract.limits import HOUR_MS
+from postdate.contract.names import derived_id
+from postdate.contract.requests.credentials import CreateKey
+from postdate.contract.times import format_time
 from postdate.server.aws.cache import Cache
+from postdate.server.aws.clients import one_try
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
-from postdate.server.credentials.scopes import Caller, covers
-from postdate.server.record import Record, service
-from postdate.server.store import keys
-from postdate.server.store.items import deletion
-from postdate.server.store.keys import Key
-from postdate.server.store.records import Store
+from postdate.server.aws.telemetry import Telemetry
+from postdate.server.credentials.key_store import ApiKey, KeyStore, KeyUse
+from postdate.server.credentials.scopes import Caller, Reach
+from postdate.server.credentials.tenants import Tenants
+from postdate.server.record import service
+from postdate.server.store.table import VersionConflict
 
 _KEY = re.compile(r"(pd_[a-z2-7]{24})_[a-z2-7]{48}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ApiKey(Record):
-    id: str
-    scope: Scope
-    hashed: str
-    created_at: int
-    name: str | None = None
-
-    def matches(self, key: str) -> bool:
-        return hmac.compare_digest(self.hashed, hash_key(key))
+_ROOT = Caller(scope="admin", key_id="root", name="root")
 
 
 def hash_key(key: str) -> str:
@@ -45,65 +38,119 @@ def id_of(key: str) -> str | None:
     return parts[1] if parts else None
 
 
-class KeyStore(Store[ApiKey]):
-    record_type = ApiKey
-    format_version = 1
-
-    def key(self, record: ApiKey) -> Key:
-        return keys.api_key(record.id)
-
-    def get(self, key_id: str) -> ApiKey | None:
-        return self._get(keys.api_key(key_id))
-
-    def page(self, after: str | None, limit: int) -> tuple[list[ApiKey], str | None]:
-        return self._page(keys.API_KEYS, after, limit)
-
-    def delete(self, key_id: str) -> None:
-        self.table.commit(deletion(keys.api_key(key_id)))
+def id_for(role: Role) -> str:
+    """It follows from the role, so a role cannot have two keys."""
+    return derived_id("role", *role)
 
 
 @service
 class ApiKeys:
     store: KeyStore
+    tenants: Tenants
     secrets: Secrets
     cache: Cache
+    telemetry: Telemetry
     clock: Clock
     random: RandomSource
 
-    def create(self, scope: Scope, name: str | None) -> tuple[ApiKey, str]:
-        """Gives the record, and the key itself, of which only a hash is stored."""
-        key_id = self.random.new_id()
-        key = f"{key_id}_{self.random.token(30)}"
-        record = ApiKey(id=key_id, name=name, scope=scope, hashed=hash_key(key), created_at=self.clock.now())
-        return self.store.save(record), key
+    def create(self, given: CreateKey, maker: Caller, account: str | None) -> tuple[ApiKey, str | None]:
+        """Gives the record, and the secret, of which only a hash is stored. It never exceeds its maker's key."""
+        now = self.clock.now()
+        if given.role_arn:
+            maker.require_whole_stack("Making a key with a `role_arn`")
+            if account and parse_role_arn(given.role_arn).account != account:
+                fix = f"let it assume a role in this one, {account}, and give that role the key"
+                raise Invalid(f"is in another account, which API Gateway refuses; {fix}", field="role_arn")
+        expires_at = given.expiry(now) or maker.expires_at
+        if expires_at and maker.expires_at and expires_at > maker.expires_at:
+            raise Forbidden(
+                f"Your key expires at {format_time(maker.expires_at)}, and cannot make one that lasts longer."
+            )
+        key_id = id_for(parse_role_arn(given.role_arn)) if given.role_arn else self.random.new_id()
+        secret = None if given.role_arn else f"{key_id}_{self.random.token(30)}"
+        record = ApiKey(
+            id=key_id,
+            name=given.name,
+            scope=given.scope,
+            hashed=hash_key(secret) if secret else "",
+            created_at=now,
+            reach=self._reach(given.tenant, maker),
+            role_arn=given.role_arn,
+            expires_at=expires_at,
+        )
+        for _ in self.store.table.tries():
+            with suppress(VersionConflict):
+                return self.store.save(record), secret
+            if self.store.get(key_id):
+                break
+        raise Conflict(f"has the key {key_id} already; revoke that first", field="role_arn", code="role_has_key")
 
-    def authorize(self, header: str, needed: Scope) -> Caller:
-        """Who holds the key in an Authorization header. Raises unless the key's scope covers `needed`."""
-        scheme, _, key = header.strip().partition(" ")
-        if scheme.lower() != "bearer" or not key.strip():
-            raise Unauthorized("Send your API key in the header `Authorization: Bearer KEY`.")
-        caller = self._holder_of(key.strip())
-        if not covers(caller.scope, needed):
-            raise Forbidden(f"This needs a key with the scope `{needed}`, and yours has `{caller.scope}`.")
-        return caller
-
-    def revoke(self, key_id: str) -> ApiKey:
+    def find(self, key_id: str, within: Reach) -> ApiKey:
         record = self.store.get(key_id)
-        if record is None:
+        if record is None or not within.includes(record.reach):
             raise NotFound(f"There is no key {key_id}; list the keys to find its id.")
-        self.store.delete(key_id)
-        self.cache.forget(f"key:{key_id}")
         return record
 
-    def _holder_of(self, key: str) -> Caller:
+    def revoke(self, record: ApiKey) -> None:
+        for _ in self.store.table.tries():
+            try:
+                self.store.delete(record)
+                break
+            except VersionConflict:
+                if self.store.get(record.id) != record:  # It is gone already.
+                    break
+        self.cache.forget(f"key:{record.id}")
+
+    def holder_of(self, header: str) -> Caller:
+        """Who holds the key in an Authorization header."""
+        scheme, _, key = header.strip().partition(" ")
+        if scheme.lower() != "bearer" or not (key := key.strip()):
+            raise Unauthorized("Send your API key in the header `Authorization: Bearer KEY`.")
         if hmac.compare_digest(hash_key(key), hash_key(self.secrets.root_key())):
-            return Caller("admin", "root")
-        if key_id := id_of(key):
-            record = self.cache.get(f"key:{key_id}", lambda: self.store.get(key_id))
-            if record and record.matches(key):
-                return Caller(record.scope, record.name or record.id)
+            return _ROOT
+        if (record := self._cached(id_of(key))) and hmac.compare_digest(record.hashed, hash_key(key)):
+            return self._caller(record)
         raise Unauthorized("The API key is wrong or has been revoked; check the Authorization header.")
 
+    def iam_caller(self, arn: str) -> Caller:
+        """`arn` is that of a caller whose signature API Gateway has checked."""
+        if (role := role_of_session(arn)) is None:
+            raise Unauthorized(f"{quoted(arn)} has not assumed a role; call as a role that has a key.")
+        if record := self._cached(id_for(role)):
+            return self._caller(record)
+        raise Unauthorized(f"The role {role.name} of account {role.account} has no key; make one with its `role_arn`.")
 
-def key_view(key: ApiKey) -> KeyView:
-    return KeyView(id=key.id, name=key.name, scope=key.scope, created_at=to_datetime(key.created_at))
+    def _reach(self, text: str | None, maker: Caller) -> Reach:
+        if text and not text.endswith("*"):
+            maker.require_tenant(text)
+            return Reach(tenant=self.tenants.id_of(text))
+        reach = Reach(prefix=text and text.removesuffix("*"))
+        if not maker.reach.includes(reach):
+            fix = "give a `tenant` within that"
+            raise Forbidden(f"Your key is for `{maker.reach.text}`, and cannot make one that reaches further; {fix}.")
+        return reach
+
+    def _cached(self, key_id: str | None) -> ApiKey | None:
+        return self.cache.get(f"key:{key_id}", lambda: self.store.get(key_id)) if key_id else None
+
+    def _caller(self, key: ApiKey) -> Caller:
+        now = self.clock.now()
+        if key.expires_at and now >= key.expires_at:
+            raise Unauthorized(f"The API key expired at {format_time(key.expires_at)}; use a new one.")
+        if key.reach.tenant and not self.tenants.is_active(key.reach.tenant):
+            raise Unauthorized(f"The API key was for the tenant {key.reach.text}, which has been deleted.")
+        use = KeyUse(key_id=key.id, hour=now - now % HOUR_MS)
+        self.cache.get(f"use:{key.id}:{key.version}:{use.hour}", partial(self._note, use), HOUR_MS)
+        return Caller(
+            scope=key.scope, key_id=key.id, name=key.name or key.id, reach=key.reach, expires_at=key.expires_at
+        )
+
+    def _note(self, use: KeyUse) -> KeyUse | None:
+        """A request does not fail for this. The next one tries again."""
+        try:
+            with one_try():
+                self.store.table.commit(self.store.uses.overwrite(use))
+        except Unavailable as error:
+            self.telemetry.log_error("key_use_not_noted", error, key=use.key_id)
+            return None
+        return use

@@ -12,6 +12,7 @@ from postdate.contract.names import letters
 from postdate.contract.signing_secrets import key_in
 from postdate.server.credentials.encryption import Encrypted, decrypt
 from postdate.server.hashes import derive
+from postdate.server.names import Qualified
 
 MAX_OLD_SECRETS = 4  # How many signatures are sent beside the current one.
 
@@ -49,28 +50,32 @@ def signing_key(master: bytes, salt: Salt) -> bytes:
     return derive(master, "signing", salt.encode())
 
 
-def signature_headers(keys: Iterable[bytes], delivery_id: str, unix_seconds: int, body: bytes) -> dict[str, str]:
-    signed = f"{delivery_id}.{unix_seconds}.".encode() + body
+def signature_headers(keys: Iterable[bytes], webhook_id: str, unix_seconds: int, body: bytes) -> dict[str, str]:
+    signed = f"{webhook_id}.{unix_seconds}.".encode() + body
     signatures = (base64.b64encode(hmac.digest(key, signed, "sha256")).decode() for key in keys)
     return {
-        "webhook-id": delivery_id,
+        "webhook-id": webhook_id,
         "webhook-timestamp": str(unix_seconds),
         "webhook-signature": " ".join(f"v1,{signature}" for signature in signatures),
     }
 
 
-def receipt_token(master: bytes, delivery_id: str, created_at: int, number: int) -> str:
+def receipt_token(master: bytes, delivery_id: Qualified, created_at: int, number: int) -> str:
     """It includes the creation time, so that it does not work on a later delivery that takes the same id."""
     claims = f"{created_at}-{number}"
     return f"{claims}-{letters(derive(master, 'receipt', f'{delivery_id}/{claims}'.encode())[:20])}"
 
 
-def read_receipt_token(master: bytes, delivery_id: str, token: str) -> tuple[int, int]:
+def read_receipt_token(master: bytes, delivery_id: Qualified, token: str) -> tuple[int, int]:
     """The creation time and the attempt number that the token was made for."""
     if parts := re.fullmatch(r"([0-9]{1,15})-([0-9]{1,9})-[a-z2-7]{32}", token):
         created_at, number = int(parts[1]), int(parts[2])
         if hmac.compare_digest(token, receipt_token(master, delivery_id, created_at, number)):
             return created_at, number
-    raise Forbidden(
+    raise bad_receipt_url()
+
+
+def bad_receipt_url() -> Forbidden:
+    return Forbidden(
         "This is not a receipt URL; use the Postdate-Receipt-Url header as it came.", code="bad_receipt_url"
     )

@@ -1,4 +1,4 @@
-"""The stack's own signing secret, which signs deliveries to a bare URL, and callbacks."""
+"""The secret that signs a tenant's deliveries to a bare URL, and its callbacks. That of `default` is the stack's."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,8 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.signing import Salts, signing_key
+from postdate.server.credentials.tenants import Tenants
+from postdate.server.names import TenantId
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.keys import Key
@@ -19,7 +21,7 @@ _FIRST_SALTS = Salts(current="stack")
 
 @dataclass(frozen=True, kw_only=True)
 class StackSigning(Record):
-    """For deliveries to a bare URL."""
+    """For `default`. Any other tenant has its salts in its own record."""
 
     salts: Salts = _FIRST_SALTS
 
@@ -38,22 +40,29 @@ class SigningStore(Store[StackSigning]):
 @service
 class StackSecret:
     store: SigningStore
+    tenants: Tenants
     secrets: Secrets
     cache: Cache
     clock: Clock
     random: RandomSource
 
-    def cached_salts(self) -> Salts:
-        return self.cache.get(_CACHE_NAME, self.store.get).salts
+    def cached_salts(self, tenant: TenantId) -> Salts:
+        return (self.tenants.find(tenant) if tenant else self.cache.get(_CACHE_NAME, self.store.get)).salts
 
-    def read(self) -> str:
-        return secret_text(signing_key(self.secrets.master(), self.store.get().salts.current))
+    def read(self, tenant: TenantId) -> str:
+        salts = (self.tenants.read(tenant) if tenant else self.store.get()).salts
+        return secret_text(signing_key(self.secrets.master(), salts.current))
 
-    def rotate(self, overlap_ms: int) -> str:
+    def rotate(self, tenant: TenantId, overlap_ms: int) -> str:
+        """Workers cache the salts. The caller gets the new secret only when every worker signs with it."""
         master, salt = self.secrets.master(), self.random.token(15)
-        self.store.change(
-            self.store.get, lambda stack: replace(stack, salts=stack.salts.rotated(salt, overlap_ms, self.clock.now()))
-        )
-        # Workers cache the salts. The caller gets the new secret only when every worker signs with it.
-        self.cache.expire_everywhere(_CACHE_NAME)
+
+        def rotated(salts: Salts) -> Salts:
+            return salts.rotated(salt, overlap_ms, self.clock.now())
+
+        if tenant:
+            self.tenants.change_salts(tenant, rotated)
+        else:
+            self.store.change(self.store.get, lambda stack: replace(stack, salts=rotated(stack.salts)))
+            self.cache.expire_everywhere(_CACHE_NAME)
         return secret_text(signing_key(master, salt))

@@ -7,13 +7,14 @@ from postdate.contract.names import derived_id
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Delivery, Original, new_delivery
 from postdate.server.deliveries.views import delivery_view
+from postdate.server.names import Qualified, bare, qualify
 
 
 def is_owed(delivery: Delivery) -> bool:
     return delivery.message.callback_url is not None and delivery.state in delivery.message.callback_on
 
 
-def callback_ids(delivery: Delivery) -> list[str]:
+def callback_ids(delivery: Delivery) -> list[Qualified]:
     return [_callback_id(delivery, number) for number in range(1, delivery.callbacks + 1)]
 
 
@@ -27,5 +28,5 @@ def callback_for(delivery: Delivery, now: int) -> Delivery:
     return replace(callback, original=Original(tags=delivery.message.tags, endpoint=delivery.message.endpoint))
 
 
-def _callback_id(delivery: Delivery, number: int) -> str:
-    return derived_id("callback", delivery.id, delivery.created_at, number)
+def _callback_id(delivery: Delivery, number: int) -> Qualified:
+    return qualify(delivery.tenant, derived_id("callback", bare(delivery.id), delivery.created_at, number))

@@ -12,6 +12,7 @@ from postdate.server.deliveries.lifecycle import RetryContext
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.openings import require_an_opening
 from postdate.server.deliveries.record import Death, Delivery, Ending, HistoryEvent, Retries, new_delivery
+from postdate.server.names import Qualified, bare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ def cancel(delivery: Delivery, now: int, by: str | None = None, as_of: int | Non
     """`as_of` is that of the bulk cancel that this is part of."""
     if delivery.state == "delivered":
         raise Conflict(
-            f"Delivery {delivery.id} has been delivered, so it cannot be cancelled.", code="already_delivered"
+            f"Delivery {bare(delivery.id)} has been delivered, so it cannot be cancelled.", code="already_delivered"
         )
     if delivery.state == "cancelled" or delivery.cancel_requested:
         return delivery
@@ -46,15 +47,16 @@ def block(delivery: Delivery, now: int, by: str) -> Delivery:
     return cancelled if cancelled.blocked else replace(cancelled, blocked=True)
 
 
-def placeholder(delivery_id: str, now: int, by: str) -> Delivery:
+def placeholder(delivery_id: Qualified, now: int, by: str) -> Delivery:
     """Takes the id of a delivery that was blocked before its create arrived."""
-    return block(new_delivery(delivery_id, Message(), due_at=now, now=now), now, by)
+    return block(replace(new_delivery(delivery_id, Message(), due_at=now, now=now), created_by=by), now, by)
 
 
 def reschedule(delivery: Delivery, times: NewTimes, now: int, by: str) -> Delivery:
     if not delivery.is_waiting:
         raise Conflict(
-            f"Delivery {delivery.id} is {delivery.state}; only a scheduled or held one can move.", code="wrong_state"
+            f"Delivery {bare(delivery.id)} is {delivery.state}; only a scheduled or held one can move.",
+            code="wrong_state",
         )
     if times.due_at is not None:
         moved = HistoryEvent(at=now, action="moved", by=by, moved_from=delivery.next_at, moved_to=times.due_at)
@@ -82,7 +84,8 @@ def replay(
 ) -> Delivery:
     if delivery.is_pending:
         raise Conflict(
-            f"Delivery {delivery.id} is {delivery.state}; only a finished one can be replayed.", code="wrong_state"
+            f"Delivery {bare(delivery.id)} is {delivery.state}; only a finished one can be replayed.",
+            code="wrong_state",
         )
     _require_content(delivery)
     delivery, earlier = _unexpired(delivery, now, ignore_expiry), delivery.retries
@@ -120,16 +123,19 @@ def replace_with(current: Delivery, new: Delivery, *, is_same_form: bool, by: st
     _require_replaceable(current)
     if is_same_form and (current.state == "cancelled" or current.cancel_requested):
         fix = "replay it, or change a field, to schedule it again"
-        raise Conflict(f"Delivery {current.id} was cancelled in this very form; {fix}.", code="cancelled")
+        raise Conflict(f"Delivery {bare(current.id)} was cancelled in this very form; {fix}.", code="cancelled")
     if is_same_form and not (current.is_untried and _was_patched(current, new)):
         return current
     if current.attempt_count > 0:
-        raise Conflict(f"Delivery {current.id} has had an attempt, so it cannot be replaced.", code="already_started")
+        raise Conflict(
+            f"Delivery {bare(current.id)} has had an attempt, so it cannot be replaced.", code="already_started"
+        )
     kept = history.with_events(current, HistoryEvent(at=new.created_at, action="replaced", by=by))
     return replace(
         new,
         version=kept.version,
         created_at=kept.created_at,
+        created_by=kept.created_by,
         history=kept.history,
         callbacks=kept.callbacks,
         retries=Retries(replays=kept.retries.replays),
@@ -156,7 +162,7 @@ def _unexpired(delivery: Delivery, now: int, ignore_expiry: bool) -> Delivery:
         return delivery
     if not ignore_expiry:
         raise Conflict(
-            f'Delivery {delivery.id} has expired; to send it anyway, set "ignore_expiry": true.', code="expired"
+            f'Delivery {bare(delivery.id)} has expired; to send it anyway, set "ignore_expiry": true.', code="expired"
         )
     return replace(delivery, expires_at=None, message=replace(delivery.message, expires_after_ms=None))
 
@@ -173,15 +179,17 @@ def _was_patched(current: Delivery, new: Delivery) -> bool:
 
 def _require_content(delivery: Delivery) -> None:
     if delivery.erased or not (delivery.message.url or delivery.message.endpoint):
-        raise Conflict(f"Delivery {delivery.id} was erased or blocked, so there is nothing to send.", code="erased")
+        raise Conflict(
+            f"Delivery {bare(delivery.id)} was erased or blocked, so there is nothing to send.", code="erased"
+        )
 
 
 def _require_replaceable(delivery: Delivery) -> None:
     if delivery.erased:
-        raise Conflict(f"{delivery.id} was erased; use a new id", field="id", code="erased")
+        raise Conflict(f"{bare(delivery.id)} was erased; use a new id", field="id", code="erased")
     if delivery.blocked or delivery.reason == "superseded":
-        raise Conflict(f"{delivery.id} was blocked or superseded; use a new id", field="id", code="id_cancelled")
+        raise Conflict(f"{bare(delivery.id)} was blocked or superseded; use a new id", field="id", code="id_cancelled")
     if not delivery.fingerprint:
         raise Conflict(
-            f"{delivery.id} is a callback or a schedule's batch, which a PUT cannot replace.", code="wrong_state"
+            f"{bare(delivery.id)} is a callback or a schedule's batch, which a PUT cannot replace.", code="wrong_state"
         )

@@ -11,6 +11,7 @@ from postdate.server import hashes
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.openings import require_an_opening
 from postdate.server.deliveries.record import Delivery, new_delivery
+from postdate.server.names import DEFAULT, Qualified, TenantId, bare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,9 @@ class Debounce:
 @dataclass(frozen=True, kw_only=True)
 class CreateRequest:
     message: Message
-    id: str | None = None
+    tenant: TenantId = DEFAULT
+    by: str | None = None
+    id: Qualified | None = None
     at: int | None = None
     delay_ms: int | None = None
     expires_at: int | None = None
@@ -52,10 +55,12 @@ class CreateRequest:
     def _fingerprint(self, master: bytes, headers: dict[str, str]) -> str:
         """Fields at their default are left out, so adding a field does not change stored fingerprints."""
         message = replace(self.message, headers={name.lower(): value for name, value in headers.items()})
-        fields = json.dumps(replace(self, id=None, trace=None, message=message), default=_plain, sort_keys=True)
+        fields = json.dumps(
+            replace(self, id=None, by=None, trace=None, message=message), default=_plain, sort_keys=True
+        )
         return hashes.fingerprint(master, fields.encode())
 
-    def delivery(self, delivery_id: str, fingerprint: str, now: int) -> Delivery:
+    def delivery(self, delivery_id: Qualified, fingerprint: str, now: int) -> Delivery:
         message = replace(self.message, headers=with_trace(self.message.headers, self.trace))
         asked_for = due_time(self.at, self.delay_ms, now)
         if self.expires_at is not None and self.expires_at <= asked_for:
@@ -66,14 +71,18 @@ class CreateRequest:
             raise Invalid(f"runs until {ends}, which is not before `expires_at`; shorten it", field="spread")
         require_an_opening(message, asked_for, self.expires_at, now, spread_ms=message.spread_ms)
         delivery = new_delivery(delivery_id, message, due_at=asked_for + message.offset(delivery_id), now=now)
-        return replace(delivery, fingerprint=fingerprint, expires_at=self.expires_at or delivery.expires_at)
+        return replace(
+            delivery, created_by=self.by, fingerprint=fingerprint, expires_at=self.expires_at or delivery.expires_at
+        )
 
 
 def check_repeat(delivery: Delivery, request: CreateRequest, master: bytes) -> None:
     if delivery.state == "cancelled":
-        raise Conflict(f"{delivery.id} was cancelled; use a new id, or replay it", field="id", code="id_cancelled")
+        raise Conflict(
+            f"{bare(delivery.id)} was cancelled; use a new id, or replay it", field="id", code="id_cancelled"
+        )
     if not request.repeats(delivery.fingerprint, master, delivery.message):
-        raise id_conflict(delivery.id)
+        raise id_conflict(bare(delivery.id))
 
 
 def id_conflict(taken: str) -> Conflict:

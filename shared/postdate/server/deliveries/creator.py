@@ -20,6 +20,7 @@ from postdate.server.deliveries.inserter import Inserter, Stored
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.names import Qualified, bare, qualify
 from postdate.server.record import service
 from postdate.server.store import keys
 from postdate.server.store.table import VersionConflict
@@ -73,7 +74,7 @@ class Creator:
         self.timers.arm(outbox)
         return [results[place] for place in range(len(requests))]
 
-    def put(self, delivery_id: str, request: CreateRequest, by: str) -> Stored:
+    def put(self, delivery_id: Qualified, request: CreateRequest, by: str) -> Stored:
         """Creates the delivery, or replaces the one that has its id."""
         outbox: list[Timer] = []
         tries = self.deliveries.table.tries()
@@ -84,9 +85,9 @@ class Creator:
                 self.timers.arm(outbox)
                 return stored
 
-    def _put(self, delivery_id: str, request: CreateRequest, by: str, outbox: list[Timer]) -> Stored:
+    def _put(self, delivery_id: Qualified, request: CreateRequest, by: str, outbox: list[Timer]) -> Stored:
         current = self.deliveries.get(delivery_id)
-        if current is None and delivery_id.startswith(OWN_PREFIX):
+        if current is None and bare(delivery_id).startswith(OWN_PREFIX):
             raise Invalid(f"cannot start with {OWN_PREFIX!r}, which marks the ids that Postdate makes", field="id")
         master = self.secrets.master()
         is_same_form = current is not None and request.repeats(current.fingerprint, master, current.message)
@@ -127,20 +128,22 @@ class Creator:
         return replace(delivery, message=self.bodies.store(delivery.message, keys.delivery(delivery.id)))
 
     def _checked_delivery(
-        self, delivery_id: str, request: CreateRequest, read_endpoint: Callable[[str], Endpoint | None]
+        self, delivery_id: Qualified, request: CreateRequest, read_endpoint: Callable[[Qualified], Endpoint | None]
     ) -> Delivery:
         message = request.message
         delivery = request.delivery(delivery_id, request.fingerprint(self.secrets.master()), self.clock.now())
         endpoint = read_endpoint(message.endpoint) if message.endpoint else None
-        self.destinations.check(message, endpoint)
+        self.destinations.check(delivery.tenant, message, endpoint)
         return with_priority_of(bind(delivery, endpoint), endpoint)
 
     def _create(
-        self, request: CreateRequest, read_endpoint: Callable[[str], Endpoint | None], outbox: list[Timer]
+        self, request: CreateRequest, read_endpoint: Callable[[Qualified], Endpoint | None], outbox: list[Timer]
     ) -> Stored:
         master = self.secrets.master()
         try:
-            delivery = self._checked_delivery(request.id or self.random.new_id(), request, read_endpoint)
+            delivery = self._checked_delivery(
+                request.id or qualify(request.tenant, self.random.new_id()), request, read_endpoint
+            )
         except Invalid:
             # This may repeat a create that was valid at the time: its date has passed since, or its endpoint is gone.
             first = self.deliveries.get(request.id) if request.id else None

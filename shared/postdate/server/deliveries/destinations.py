@@ -6,12 +6,13 @@ from postdate.contract.arn_limits import require_carriable
 from postdate.contract.aws_names import parse_arn
 from postdate.contract.endpoint_rules import require_allowed_path, require_free_headers, require_same_origin
 from postdate.contract.errors import Invalid
-from postdate.server.addresses import AddressPolicy
+from postdate.server.credentials.tenants import Tenants
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.effective_settings import EffectiveSettings, effective_settings
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.names import TenantId, bare
 from postdate.server.record import service
 
 
@@ -40,13 +41,13 @@ def settings_with(delivery: Delivery, endpoint: Endpoint | None) -> EffectiveSet
 
 
 def check_headers_are_free(message: Message, endpoint: Endpoint) -> None:
-    require_free_headers(message.headers, endpoint.name, endpoint.settings.header_names())
+    require_free_headers(message.headers, bare(endpoint.name), endpoint.settings.header_names())
 
 
 @service
 class Destinations:
     endpoints: EndpointStore
-    policy: AddressPolicy
+    tenants: Tenants
 
     def named_by(self, message: Message) -> Endpoint | None:
         """The endpoint that has the message's endpoint name now."""
@@ -58,12 +59,15 @@ class Destinations:
     def settings_for(self, delivery: Delivery) -> EffectiveSettings:
         return settings_with(delivery, self.named_by(delivery.message))
 
-    def check(self, message: Message, endpoint: Endpoint | None) -> None:
+    def check(self, tenant: TenantId, message: Message, endpoint: Endpoint | None) -> None:
         """Raises Invalid if the message could never be sent."""
-        self.policy.require_allowed(message.url, field="url")
-        self.policy.require_allowed(message.callback_url, field="callback_url")
+        policy = self.tenants.policy_for(tenant)
+        policy.require_allowed(message.url, field="url")
+        policy.require_allowed(message.callback_url, field="callback_url")
         if message.endpoint and endpoint is None:
-            raise Invalid(f"{message.endpoint} does not exist; PUT it first", field="endpoint", code="unknown_endpoint")
+            raise Invalid(
+                f"{bare(message.endpoint)} does not exist; PUT it first", field="endpoint", code="unknown_endpoint"
+            )
         # An event names no endpoint, and is not refused for one subscriber: the copy that cannot be carried dies alone.
         # A copy whose body is in the bucket is left to the same check before its first attempt.
         if message.endpoint and endpoint and endpoint.settings.arn and not message.stored_body:
@@ -72,6 +76,6 @@ class Destinations:
             check_headers_are_free(message, endpoint)
             if message.path:
                 require_allowed_path(
-                    message.path, endpoint.name, endpoint.settings.url, allow_paths=endpoint.settings.allow_paths
+                    message.path, bare(endpoint.name), endpoint.settings.url, allow_paths=endpoint.settings.allow_paths
                 )
         require_same_origin(message.check_url, endpoint.settings.url if endpoint else message.url)

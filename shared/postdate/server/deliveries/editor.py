@@ -17,6 +17,7 @@ from postdate.server.deliveries.receipts import apply_receipt
 from postdate.server.deliveries.record import Delivery, ReceiptReport
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.names import Qualified, bare
 from postdate.server.record import service
 
 
@@ -29,7 +30,7 @@ class Editor:
     destinations: Destinations
     clock: Clock
 
-    def cancel(self, delivery_id: str, by: str, *, block: bool) -> Delivery:
+    def cancel(self, delivery_id: Qualified, by: str, *, block: bool) -> Delivery:
         if block:
             first = self.inserter.insert(changes.placeholder(delivery_id, self.clock.now(), by), None, []).delivery
         else:
@@ -37,7 +38,7 @@ class Editor:
         cancel = changes.block if block else changes.cancel
         return self.writer.change(first, lambda delivery: cancel(delivery, self.clock.now(), by))
 
-    def reschedule(self, delivery_id: str, times: NewTimes, by: str) -> Delivery:
+    def reschedule(self, delivery_id: Qualified, times: NewTimes, by: str) -> Delivery:
         first = self.deliveries.find(delivery_id)
 
         def move(delivery: Delivery) -> Delivery:
@@ -47,7 +48,7 @@ class Editor:
 
         return self.writer.change(first, move)
 
-    def replay(self, delivery_id: str, by: str, *, ignore_expiry: bool, idempotency_key: str | None) -> Delivery:
+    def replay(self, delivery_id: Qualified, by: str, *, ignore_expiry: bool, idempotency_key: str | None) -> Delivery:
         first = self.deliveries.find(delivery_id)
         key = digest(idempotency_key) if idempotency_key else None
 
@@ -71,15 +72,17 @@ class ReceiptHandler:
     clock: Clock
     random: RandomSource
 
-    def check_token(self, delivery_id: str, token: str) -> tuple[int, int]:
+    def check_token(self, delivery_id: Qualified, token: str) -> tuple[int, int]:
         """Gives the delivery's creation time and the attempt number that the token was made for. Raises Forbidden."""
         return read_receipt_token(self.secrets.master(), delivery_id, token)
 
-    def take(self, delivery_id: str, token: str, report: ReceiptReport) -> Delivery:
+    def take(self, delivery_id: Qualified, token: str, report: ReceiptReport) -> Delivery:
         created_at, number = self.check_token(delivery_id, token)
         first = self.deliveries.find(delivery_id)
         if first.created_at != created_at:
-            raise Conflict(f"A later delivery has taken the id {delivery_id}; stop working on it.", code="superseded")
+            raise Conflict(
+                f"A later delivery has taken the id {bare(delivery_id)}; stop working on it.", code="superseded"
+            )
         retry = self.destinations.settings_for(first).retry
 
         def with_receipt(delivery: Delivery) -> Delivery:

@@ -17,6 +17,7 @@ from postdate.server.deliveries.inserter import Inserter, Stored
 from postdate.server.deliveries.record import Attempt, CopyOf, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.names import Qualified, bare, qualify, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.items import Item
@@ -26,20 +27,20 @@ from postdate.server.store.table import VersionConflict
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import Timer
 
-Recipients = dict[str, int]
+Recipients = dict[Qualified, int]
 """Endpoints by name, each with the time of its creation, which tells it from a later one of the same name."""
 
 
-def copy_id(publication_id: str, endpoint: str) -> str:
+def copy_id(publication_id: Qualified, endpoint: Qualified) -> Qualified:
     """It is the same whoever makes the copy, and an id is stored only once. So no copy is ever made twice."""
-    return derived_id(publication_id, endpoint)
+    return qualify(tenant_of(publication_id), derived_id(bare(publication_id), bare(endpoint)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event(Record):
     """It is stored only while a fan-out has copies left to make. Nothing else here holds the message."""
 
-    publication_id: str
+    publication_id: Qualified
     topic: str
     request: CreateRequest
     fingerprint: str
@@ -47,9 +48,9 @@ class Event(Record):
 
     @property
     def id(self) -> str:
-        return self.request.id or OWN_PREFIX + self.publication_id
+        return bare(self.request.id) or OWN_PREFIX + bare(self.publication_id)
 
-    def copy_for(self, endpoint: str, endpoint_created_at: int) -> Delivery:
+    def copy_for(self, endpoint: Qualified, endpoint_created_at: int) -> Delivery:
         """However late it is made, it counts as created when the event was accepted."""
         addressed = replace(self.request, message=replace(self.request.message, endpoint=endpoint))
         copy = addressed.delivery(copy_id(self.publication_id, endpoint), self.fingerprint, self.created_at)
@@ -67,7 +68,7 @@ class EventStore(Store[Event]):
     def key(self, record: Event) -> Key:
         return keys.event(record.publication_id)
 
-    def get(self, publication_id: str) -> Event | None:
+    def get(self, publication_id: Qualified) -> Event | None:
         """A serializable read, because a fan-out whose event is missing counts as finished."""
         return self._get_serializable(keys.event(publication_id))
 
@@ -98,13 +99,13 @@ class Copier:
         by_name = {endpoint.name: endpoint for endpoint in endpoints}
         outbox: list[Timer] = []
 
-        def make_one(name: str) -> Stored:
+        def make_one(name: Qualified) -> Stored:
             copy, endpoint = event.copy_for(name, recipients[name]), by_name.get(name)
             # If its endpoint is gone, it is stored all the same, and ends as any delivery to that endpoint does.
             if endpoint and belongs_to(copy, endpoint):
                 copy = with_priority_of(copy, endpoint)
                 try:
-                    self.destinations.check(copy.message, endpoint)
+                    self.destinations.check(copy.tenant, copy.message, endpoint)
                 except Invalid as refusal:
                     return self._store_dead(copy, refusal, outbox)
             debounce = event.request.debounce and replace(event.request.debounce, scope=name, is_late=is_late)

@@ -20,6 +20,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.names import DEFAULT, Qualified, TenantId, qualify, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.groups import Group, Partition, day_of
@@ -45,13 +46,13 @@ _SLOW_PAGE_SECONDS = 15  # No further page starts with less time than this left.
 class FanOut(Record):
     """An event that has copies left to make. It is small, because bulk actions read all of these."""
 
-    publication_id: str
+    publication_id: Qualified
     pages_id: str
     """Names its pages. Two publishes of one event may each write pages, and only one of them stores the fan-out."""
     created_at: int
     tags: tuple[str, ...] = ()
     debounce_key: str | None = None
-    follows: tuple[str, ...] = ()
+    follows: tuple[Qualified, ...] = ()
     """The publications whose copy for an endpoint has to be made before this one's, oldest first."""
     order_key: str | None = None
     order_rank: int = 0
@@ -59,9 +60,10 @@ class FanOut(Record):
 
     @property
     def groups(self) -> list[Group]:
+        tenant = tenant_of(self.publication_id)
         if self.order_key:
-            return [Group("order_key", self.order_key)]
-        return [Group("debounce_key", self.debounce_key)] if self.debounce_key else []
+            return [Group("order_key", qualify(tenant, self.order_key))]
+        return [Group("debounce_key", qualify(tenant, self.debounce_key))] if self.debounce_key else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +71,7 @@ class RecipientPage(Record):
     """It is deleted once all its copies exist, so the pages that are left are the fan-out's progress."""
 
     pages_id: str
-    recipients: dict[str, int]
+    recipients: Recipients
     created_at: int
 
 
@@ -86,17 +88,17 @@ class FanOutStore(Store[FanOut]):
     def key(self, record: FanOut) -> Key:
         return keys.fan_out(record.publication_id)
 
-    def get(self, publication_id: str) -> FanOut | None:
+    def get(self, publication_id: Qualified) -> FanOut | None:
         return self._get(keys.fan_out(publication_id))
 
-    def all(self) -> Iterator[FanOut]:
-        return self._all(keys.FAN_OUTS, 1000)
+    def all(self, tenant: TenantId) -> Iterator[FanOut]:
+        return self._all(keys.partition_of(tenant, keys.FAN_OUTS), 1000)
 
     def in_group(self, group: Group) -> list[FanOut]:
-        if self._migrations.is_complete(3):
+        if self._migrations.has_pointers(tenant_of(group.name), 3):
             found = self._get_many(map(keys.fan_out, self._pointers.names(Partition(group, _POINTERS))))
         else:
-            found = list(self.all())
+            found = list(self.all(DEFAULT))
         return [fan_out for fan_out in found if group in fan_out.groups]
 
     def pointer_puts(self, record: FanOut) -> list[Write]:
@@ -153,6 +155,7 @@ class FanOuts:
             for at in range(0, len(listed), RECIPIENTS_PER_PAGE)
         ]
         self.workers.map(self.pages.save, pages)
+        tenant = event.request.tenant
         debounce_key = event.request.debounce.key if event.request.debounce else None
         order_key = event.request.message.order_key
         fan_out = FanOut(
@@ -161,9 +164,9 @@ class FanOuts:
             created_at=now,
             tags=event.request.message.tags,
             debounce_key=debounce_key,
-            follows=self._tied_with(debounce_key, now) if debounce_key else (),
+            follows=self._tied_with(qualify(tenant, debounce_key), now) if debounce_key else (),
             order_key=order_key,
-            order_rank=max((one.order_rank + 1 for one in self._with_order_key(order_key)), default=0),
+            order_rank=max((one.order_rank + 1 for one in self._with_order_key(tenant, order_key)), default=0),
         )
         job = self.jobs.stage(Job(kind="fan_out", subject=(event.publication_id,), asked_at=now, due_at=now))
         writes = [self.store.stage(fan_out).write, self.events.stage(event).write, job.write]
@@ -171,45 +174,45 @@ class FanOuts:
 
     def step(self, job: Job) -> str | None:
         """The job needs no cursor, because the pages that are left say where to go on."""
-        fan_out = self.store.get(job.subject[0])
+        fan_out = self.store.get(job.name)
         return None if fan_out is None or self._finish([fan_out], PAGES_PER_STEP) else "more"
 
-    def make_missing_copies(self, tag: str | None, endpoint: str | None, created_until: int) -> bool:
+    def make_missing_copies(self, tenant: TenantId, tag: str | None, endpoint: str | None, created_until: int) -> bool:
         """Makes some of the copies with this tag and to this endpoint. Says whether all of them now exist."""
         unfinished = [
             fan_out
-            for fan_out in self.store.all()
+            for fan_out in self.store.all(tenant)
             if fan_out.created_at <= created_until and tag in (None, *fan_out.tags)
         ]
         unfinished.sort(key=_order)
         if endpoint is None:
             return self._finish(unfinished, PAGES_PER_ACTION)
-        return self._make_copies_for(endpoint, unfinished)
+        return self._make_copies_for(qualify(tenant, endpoint), unfinished)
 
     def make_copies_ahead_of(self, delivery: Delivery) -> None:
         """Call it before a delivery joins its order queue: the copies of earlier events have to join first."""
         if endpoint := delivery.message.endpoint:
-            self._make_in_order(self._with_order_key(delivery.message.order_key), endpoint)
+            self._make_in_order(self._with_order_key(delivery.tenant, delivery.message.order_key), endpoint)
 
     def make_copies(
         self, event: Event, recipients: Recipients, endpoints: Sequence[Endpoint], *, is_late: bool
     ) -> list[Stored]:
         """As `Copier.make`, after the copies of earlier events with its order key."""
-        same_key = self._with_order_key(event.request.message.order_key)
+        same_key = self._with_order_key(event.request.tenant, event.request.message.order_key)
         if earlier := list(takewhile(lambda one: one.publication_id != event.publication_id, same_key)):
             self.workers.map(partial(self._make_in_order, earlier), list(recipients))
         return self.copier.make(event, recipients, endpoints, is_late=is_late)
 
-    def make_copy(self, fan_out: FanOut, endpoint: str) -> None:
+    def make_copy(self, fan_out: FanOut, endpoint: Qualified) -> None:
         """Afterwards the event's copy for this endpoint exists, if the endpoint is a recipient. Safe to repeat."""
         if (recipient := self._recipient(fan_out, endpoint)) and (event := self.events.get(fan_out.publication_id)):
             self._make(fan_out, event, recipient)
 
-    def _make_in_order(self, earlier: list[FanOut], endpoint: str) -> None:
+    def _make_in_order(self, earlier: list[FanOut], endpoint: Qualified) -> None:
         if not self._make_copies_for(endpoint, earlier):
             raise Unavailable("Earlier events with this order key are still being copied; send this again shortly.")
 
-    def _make_copies_for(self, endpoint: str, unfinished: list[FanOut]) -> bool:
+    def _make_copies_for(self, endpoint: Qualified, unfinished: list[FanOut]) -> bool:
         made = self.deliveries.get_without_bodies([copy_id(one.publication_id, endpoint) for one in unfinished])
         unmade = [one for one in unfinished if copy_id(one.publication_id, endpoint) not in made]
         recipients = self.workers.map(partial(self._recipient, endpoint=endpoint), unmade)
@@ -231,10 +234,10 @@ class FanOuts:
                 self._make(fan_out, event, page.recipients)
                 self.pages.delete(page)
                 pages_done += 1
-            self._delete(fan_out)
+            self.delete(fan_out)
         return True
 
-    def _delete(self, fan_out: FanOut) -> None:
+    def delete(self, fan_out: FanOut) -> None:
         table = self.store.table
         tries = table.tries()
         while self.store.get(fan_out.publication_id) == fan_out:
@@ -251,22 +254,22 @@ class FanOuts:
         self._make_earlier_copies(fan_out, list(missing))
         self.make_copies(event, missing, self.endpoints.get_many(list(missing)), is_late=True)
 
-    def _make_earlier_copies(self, fan_out: FanOut, endpoints: list[str]) -> None:
+    def _make_earlier_copies(self, fan_out: FanOut, endpoints: list[Qualified]) -> None:
         for publication_id in fan_out.follows:
             if earlier := self.store.get(publication_id):
                 self.workers.map(partial(self.make_copy, replace(earlier, follows=())), endpoints)
 
-    def _recipient(self, fan_out: FanOut, endpoint: str) -> Recipients:
+    def _recipient(self, fan_out: FanOut, endpoint: Qualified) -> Recipients:
         """Empty if the endpoint is not a recipient, or its page is done."""
         page = self.pages.first(fan_out, endpoint)
         return {endpoint: page.recipients[endpoint]} if page and endpoint in page.recipients else {}
 
-    def _with_order_key(self, order_key: str | None) -> list[FanOut]:
+    def _with_order_key(self, tenant: TenantId, order_key: str | None) -> list[FanOut]:
         """The unfinished ones, in the order of their acceptance."""
-        found = self.store.in_group(Group("order_key", order_key)) if order_key else []
+        found = self.store.in_group(Group("order_key", qualify(tenant, order_key))) if order_key else []
         return sorted(found, key=lambda one: one.order_rank)
 
-    def _tied_with(self, debounce_key: str, now: int) -> tuple[str, ...]:
+    def _tied_with(self, debounce_key: Qualified, now: int) -> tuple[Qualified, ...]:
         """A debounce tells older from newer by the time of creation. These are older, but have the same time."""
         tied = [one for one in self.store.in_group(Group("debounce_key", debounce_key)) if one.created_at == now]
         return tuple(one.publication_id for one in sorted(tied, key=_order))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from postdate.contract.limits import DAY_MS
-from postdate.contract.names import digest
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import Workers
 from postdate.server.deliveries import history, lifecycle
@@ -11,6 +10,7 @@ from postdate.server.deliveries.create_request import Debounce
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.names import Qualified, qualify
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.groups import Partition, day_of, groups_of
@@ -31,7 +31,7 @@ class Burst(Record):
     """A series of deliveries under one debounce key, each of which replaced the one before. Points to the latest."""
 
     key: str
-    delivery_id: str
+    delivery_id: Qualified
     created_at: int
     """Of that delivery. It tells it from a later delivery that has taken the same id."""
     began_at: int
@@ -69,7 +69,7 @@ class BurstStore(Store[Burst]):
 
 
 def _pointers_of(burst: Burst, delivery: Delivery) -> list[tuple[Partition, str]]:
-    groups = groups_of(delivery.message.tags, delivery.message.endpoint)
+    groups = groups_of(delivery.tenant, delivery.message.tags, delivery.message.endpoint)
     return [(group.derived_partition, position(0, BURST_PREFIX + burst.key)) for group in groups]
 
 
@@ -111,7 +111,7 @@ class Inserter:
 
         `before` is the delivery that a PUT replaces, or else the new delivery itself.
         """
-        key = digest(debounce.scope, debounce.key)
+        key = keys.burst_hash(qualify(delivery.tenant, debounce.key), debounce.scope)
         burst, now = self.bursts.get(key), self.clock.now()
         if debounce.is_late and burst and burst.created_at > delivery.created_at:
             return self.writer.save(before, lifecycle.end(delivery, "cancelled", now, "superseded"), outbox=outbox)

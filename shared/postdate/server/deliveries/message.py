@@ -7,12 +7,13 @@ from postdate.contract.enums import BodyKind, CallbackEvent, Method, Priority
 from postdate.server.bodies.record import HasBody
 from postdate.server.deliveries.send_hours import SendHours
 from postdate.server.endpoints.retry import RetrySettings
+from postdate.server.names import Qualified
 
 
 @dataclass(frozen=True, kw_only=True)
 class Message(HasBody):
     url: str | None = None
-    endpoint: str | None = None
+    endpoint: Qualified | None = None
     path: str | None = None
     """Added to the endpoint's URL."""
     method: Method = "POST"

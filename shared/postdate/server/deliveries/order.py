@@ -4,7 +4,6 @@ Joining, leaving and releasing the next delivery all happen in the transaction t
 leave a queue stuck, and no timer is needed to move it on.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,11 +13,12 @@ from postdate.server.aws.secrets import Secrets
 from postdate.server.deliveries import history
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
-from postdate.server.hashes import fingerprint
+from postdate.server.names import Qualified, qualify
 from postdate.server.ordering.place import OrderPlace
 from postdate.server.ordering.queues import QueueEnd, QueueEndStore, QueueEntry, QueueEntryStore
 from postdate.server.record import service
-from postdate.server.store.items import Write
+from postdate.server.store import keys
+from postdate.server.store.items import Write, deletion
 from postdate.server.store.records import UnreadableItem
 
 OtherChange = tuple[Delivery, Delivery]
@@ -83,8 +83,14 @@ class Ordering:
         """In order. It may miss one that is joining just now."""
         return self._members(self.entries.after(queue, "pending", after.rank if after else -1))
 
+    def delete_queue_of(self, delivery: Delivery) -> None:
+        """Its entry and the queue's end, for when the whole queue is being removed."""
+        if entry := self._entry_of(delivery):
+            for key in (self.entries.key(entry), keys.queue_end(entry.queue)):
+                self.entries.table.commit(deletion(key))
+
     def _join(self, delivery: Delivery) -> tuple[OrderPlace, QueueEnd]:
-        queue = fingerprint(self.secrets.master(), json.dumps(["order", *_queue_of(delivery)]).encode())
+        queue = keys.queue_hash(self.secrets.master(), *_queue_of(delivery))
         end = self.ends.get(queue)
         self.entries.newest(end)  # So that only the newest can be missing from a query.
         # Counting from the time keeps positions rising, even after an empty queue's item has been deleted.
@@ -106,7 +112,7 @@ class Ordering:
             return place, (front, _placed(front, replace(front.order, is_behind=True))), end
         return replace(place, is_behind=True), (front, _placed(front, replace(front.order, goes_first=True))), end
 
-    def _leave_the_front(self, delivery_id: str, place: OrderPlace) -> tuple[OtherChange | None, list[Write]]:
+    def _leave_the_front(self, delivery_id: Qualified, place: OrderPlace) -> tuple[OtherChange | None, list[Write]]:
         """Releases the next delivery or, if there is none, marks the queue as empty."""
         try:
             end, members = self._read(place.queue, besides=delivery_id)
@@ -148,9 +154,14 @@ class Ordering:
         )
 
 
-def _queue_of(delivery: Delivery) -> tuple[object, ...]:
+def _queue_of(delivery: Delivery) -> tuple[Qualified, str | None, str | None, int | None]:
     message = delivery.message
-    return message.order_key, message.url, message.endpoint, delivery.endpoint_created_at
+    return (
+        qualify(delivery.tenant, message.order_key or ""),
+        message.url,
+        message.endpoint,
+        delivery.endpoint_created_at,
+    )
 
 
 def _same_queue(before: Delivery | None, after: Delivery) -> bool:

@@ -1,6 +1,5 @@
-"""Which pointers a delivery has, and for how long. It has one in the group of each tag, and one in its endpoint's."""
+"""Which pointers a delivery has, and for how long. It has one for each tag, its endpoint and its tenant."""
 
-import zlib
 from dataclasses import replace
 
 from postdate.contract.limits import DAY_MS
@@ -9,8 +8,9 @@ from postdate.server.aws.workers import Workers
 from postdate.server.bodies.record import is_shared
 from postdate.server.bodies.references import body_partition
 from postdate.server.deliveries.record import Delivery
+from postdate.server.names import DEFAULT
 from postdate.server.record import service
-from postdate.server.store.groups import ENDPOINT_SHARDS, FOR_EVER, Group, Partition, day_of, groups_of
+from postdate.server.store.groups import FOR_EVER, Group, Partition, day_of, groups_of, tag_group, tenant_group
 from postdate.server.store.indexes import IndexEntry
 from postdate.server.store.items import Write
 from postdate.server.store.keys import position
@@ -22,15 +22,19 @@ _SPARE_DAYS = 7  # Covers the default retries, so that they need not write the p
 
 
 def groups_of_original(callback: Delivery) -> list[Group]:
-    return groups_of(callback.original.tags, callback.original.endpoint) if callback.original else []
+    return groups_of(callback.tenant, callback.original.tags, callback.original.endpoint) if callback.original else []
 
 
 def partitions_of(delivery: Delivery) -> list[Partition]:
     message = delivery.message
-    partitions = [Partition(Group("tag", tag), "more" if place else "first") for place, tag in enumerate(message.tags)]
+    partitions = [
+        Partition(tag_group(delivery.tenant, tag), "more" if place else "first")
+        for place, tag in enumerate(message.tags)
+    ]
     if message.endpoint:
-        shard = zlib.crc32(delivery.id.encode()) % ENDPOINT_SHARDS
-        partitions.append(Partition(Group("endpoint", message.endpoint), str(shard)))
+        partitions.append(Group("endpoint", message.endpoint).shard_for(delivery.id))
+    if delivery.tenant != DEFAULT:
+        partitions.append(tenant_group(delivery.tenant).shard_for(delivery.id))
     if message.body_key and is_shared(message.body_key):
         partitions.append(body_partition(message.body_key))
     return partitions + [group.derived_partition for group in groups_of_original(delivery)]

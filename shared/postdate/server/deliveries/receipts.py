@@ -7,6 +7,7 @@ from postdate.contract.limits import MAX_RECEIPT_WAIT_MS
 from postdate.server.deliveries import ledger, lifecycle
 from postdate.server.deliveries.lifecycle import RetryContext
 from postdate.server.deliveries.record import Claim, Delivery, ReceiptReport
+from postdate.server.names import bare
 
 
 def apply_receipt(delivery: Delivery, number: int, receipt: ReceiptReport, context: RetryContext) -> Delivery:
@@ -15,7 +16,7 @@ def apply_receipt(delivery: Delivery, number: int, receipt: ReceiptReport, conte
         return delivery
     # A cancel that came during the attempt still lets that attempt succeed.
     if delivery.state == "cancelled" or (delivery.cancel_requested and receipt.status != "done"):
-        raise Conflict(f"Delivery {delivery.id} was cancelled; stop working on it.", code="cancelled")
+        raise Conflict(f"Delivery {bare(delivery.id)} was cancelled; stop working on it.", code="cancelled")
     if number != delivery.attempt_count or number <= delivery.retries.attempts_before_replay:
         raise _superseded(delivery)
     if delivery.state == "delivered":
@@ -49,4 +50,6 @@ def _heartbeat(delivery: Delivery, now: int) -> Delivery:
 
 
 def _superseded(delivery: Delivery) -> Conflict:
-    return Conflict(f"Delivery {delivery.id} no longer waits for this attempt; stop working on it.", code="superseded")
+    return Conflict(
+        f"Delivery {bare(delivery.id)} no longer waits for this attempt; stop working on it.", code="superseded"
+    )

@@ -8,6 +8,7 @@ from postdate.contract.limits import DAY_MS
 from postdate.contract.masking import host_of
 from postdate.contract.names import NO_HOST
 from postdate.server.deliveries.message import Message
+from postdate.server.names import Qualified, TenantId, bare, tenant_of
 from postdate.server.ordering.place import OrderPlace
 from postdate.server.record import Record
 from postdate.server.store.traffic import Traffic, traffic_for
@@ -53,7 +54,7 @@ class Progress:
 class Batch:
     """Ties a delivery to the schedule run that it is one batch of."""
 
-    schedule: str
+    schedule: Qualified
     run: str
     window: int
     cursor: str | None = None
@@ -133,15 +134,17 @@ class Original:
     """The groups of the delivery that a callback reports on, so that an erase finds the callback after that is gone."""
 
     tags: tuple[str, ...] = ()
-    endpoint: str | None = None
+    endpoint: Qualified | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery(Record):
     # What was asked for.
-    id: str
+    id: Qualified
     message: Message
     created_at: int
+    created_by: str | None = None
+    """The name or id of the key that asked for it."""
     due_at: int
     expires_at: int | None = None
     fingerprint: str = ""
@@ -183,6 +186,10 @@ class Delivery(Record):
     """The key of its debounce record, which an erase removes."""
     pointers_until: int | None = None
     """The day until which its pointers are kept. None if it has none yet."""
+
+    @property
+    def tenant(self) -> TenantId:
+        return tenant_of(self.id)
 
     @property
     def reason(self) -> Reason | None:
@@ -270,7 +277,7 @@ class Delivery(Record):
         return self.claim is not None and self.claim.lease_until <= now
 
 
-def new_delivery(delivery_id: str, message: Message, *, due_at: int, now: int) -> Delivery:
+def new_delivery(delivery_id: Qualified, message: Message, *, due_at: int, now: int) -> Delivery:
     return Delivery(
         id=delivery_id,
         message=message,
@@ -286,6 +293,7 @@ def new_delivery(delivery_id: str, message: Message, *, due_at: int, now: int) -
 class Cause:
     """A delivery's destination, its reason and its last attempt's status, in the words that select it."""
 
+    tenant: TenantId
     endpoint: str | None
     host: str
     reason: Reason | Literal["none"]
@@ -295,5 +303,9 @@ class Cause:
 def cause_of(delivery: Delivery) -> Cause:
     url, status = delivery.message.url, delivery.attempts[-1].status if delivery.attempts else None
     return Cause(
-        delivery.message.endpoint, host_of(url) if url else NO_HOST, delivery.reason or "none", status or "none"
+        delivery.tenant,
+        bare(delivery.message.endpoint),
+        host_of(url) if url else NO_HOST,
+        delivery.reason or "none",
+        status or "none",
     )

@@ -13,9 +13,10 @@ from postdate.server.deliveries.create_request import CreateRequest, Debounce
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.send_hours import SendHours
 from postdate.server.endpoints.requests import retry_settings
+from postdate.server.names import TenantId, qualify
 
 
-def message_from(given: ContentInput) -> Message:
+def message_from(given: ContentInput, tenant: TenantId) -> Message:
     """A topic's event has no destination. Each of its copies is given one later."""
     destination = Message()
     if isinstance(given, AddressedInput):
@@ -23,9 +24,8 @@ def message_from(given: ContentInput) -> Message:
         check_one_authorization(given.url, given.headers)
         if given.path and given.url:
             raise Invalid("goes with `endpoint`; with `url`, make it part of that URL", field="path")
-        destination = Message(
-            url=given.url, endpoint=given.endpoint, path=given.path or None, check_url=given.check_url
-        )
+        endpoint = qualify(tenant, given.endpoint) if given.endpoint else None
+        destination = Message(url=given.url, endpoint=endpoint, path=given.path or None, check_url=given.check_url)
     if given.callback_on and not given.callback_url:
         raise Invalid("needs a `callback_url` to call", field="callback_on")
     body_kind, body = given.body_bytes()
@@ -51,15 +51,20 @@ def message_from(given: ContentInput) -> Message:
     )
 
 
-def create_request(given: PublishEvent, idempotency_key: str | None, trace: dict[str, str] | None) -> CreateRequest:
+def create_request(
+    given: PublishEvent, tenant: TenantId, by: str, idempotency_key: str | None, trace: dict[str, str] | None
+) -> CreateRequest:
     """An `id` takes precedence over an Idempotency-Key, because some HTTP libraries add that header unasked."""
     given.at_most_one("expires_at", "expires_after")
     if given.order_key and given.debounce:
         raise Invalid("cannot be combined with `debounce`, which drops deliveries; give one of them", field="order_key")
     expires_at, debounce = given.expires_at, given.debounce
+    given_id = given.id or (derived_id("key", idempotency_key) if idempotency_key else None)
     return CreateRequest(
-        message=replace(message_from(given), order_key=given.order_key),
-        id=given.id or (derived_id("key", idempotency_key) if idempotency_key else None),
+        message=replace(message_from(given, tenant), order_key=given.order_key),
+        tenant=tenant,
+        by=by,
+        id=qualify(tenant, given_id) if given_id else None,
         at=given.time(),
         delay_ms=given.delay or None,
         expires_at=None if expires_at is None else parse_time(expires_at, given.timezone, field="expires_at"),

@@ -12,15 +12,18 @@ from postdate.contract.limits import KIB
 from postdate.server.aws.settings import Settings
 from postdate.server.bodies import inline
 from postdate.server.deliveries.record import Cause, Delivery, cause_of
+from postdate.server.names import DEFAULT, Qualified, bare, qualify, tenant_of
 from postdate.server.store import keys
 from postdate.server.store.indexes import (
     LANE_ATTRIBUTES,
     TIMED_LANES,
+    WAITING_ATTRIBUTES,
     Hint,
     IndexEntry,
     Lane,
     backlog_time,
     pending_lane,
+    shard_in,
     tag_hash,
 )
 from postdate.server.store.items import Item, Write, key_of, size_of, to_item, value_of
@@ -37,7 +40,7 @@ from postdate.server.timeouts import LEASE_MS
 _CHECKED_FIELDS = {"stage": "state", "next_at": "next_at", "expires_at": "expires_at", "tries": "attempt_count"}
 _CLAIM_FIELDS = {"claim": "token", "claimed_at": "at", "lease_until": "lease_until"}
 
-_OWN_ATTRIBUTES = (*_CHECKED_FIELDS, *_CLAIM_FIELDS, "gated", "open_until", "erased", "held_by", "held_at")
+_OWN_ATTRIBUTES = (*_CHECKED_FIELDS, *_CLAIM_FIELDS, "gated", "open_until", "erased", *WAITING_ATTRIBUTES)
 _ALL_BUT_THE_BODY = (*DOCUMENT_ATTRIBUTES, "expiry", *_OWN_ATTRIBUTES, *UPGRADED_ATTRIBUTES)
 _SPARE_BYTES = 40  # For what a claim adds to the item.
 _CLAIM = (
@@ -68,27 +71,29 @@ class DeliveryStore(Store[Delivery]):
     def key(self, record: Delivery) -> Key:
         return keys.delivery(record.id)
 
-    def get(self, delivery_id: str) -> Delivery | None:
+    def get(self, delivery_id: Qualified) -> Delivery | None:
         return self._get(keys.delivery(delivery_id))
 
-    def get_serializable(self, delivery_id: str) -> Delivery | None:
+    def get_serializable(self, delivery_id: Qualified) -> Delivery | None:
         return self._get_serializable(keys.delivery(delivery_id))
 
-    def get_many_serializable(self, ids: Sequence[str]) -> dict[str, Delivery]:
+    def get_many_serializable(self, ids: Sequence[Qualified]) -> dict[Qualified, Delivery]:
         return {delivery.id: delivery for delivery in self._get_many_serializable(map(keys.delivery, ids))}
 
-    def find(self, delivery_id: str) -> Delivery:
+    def find(self, delivery_id: Qualified) -> Delivery:
         delivery = self.get(delivery_id)
         if delivery is None:
-            raise NotFound(f"There is no delivery {delivery_id}; check the id, or it may have aged out.")
+            raise NotFound(f"There is no delivery {bare(delivery_id)}; check the id, or it may have aged out.")
         return delivery
 
-    def get_even_if_expired(self, delivery_id: str) -> tuple[Delivery | None, bool]:
+    def get_even_if_expired(self, delivery_id: Qualified) -> tuple[Delivery | None, bool]:
         """A serializable read. It also says whether the delivery has passed its TTL."""
         item = next(iter(self.table.get_serializable([keys.delivery(delivery_id)], includes_expired=True)), None)
         return (self.decode(item), not self.table.unexpired(item)) if item else (None, False)
 
-    def get_without_bodies(self, ids: Sequence[str], *, skips_unreadable: bool = False) -> dict[str, Delivery]:
+    def get_without_bodies(
+        self, ids: Sequence[Qualified], *, skips_unreadable: bool = False
+    ) -> dict[Qualified, Delivery]:
         """They also come without a version, so saving one by mistake fails rather than losing its body."""
         found = []
         for item in self.table.get_many(list(map(keys.delivery, dict.fromkeys(ids))), _ALL_BUT_THE_BODY):
@@ -97,11 +102,11 @@ class DeliveryStore(Store[Delivery]):
         return {delivery.id: delivery for delivery in found}
 
     def get_with_versions(
-        self, ids: Sequence[str], *, includes_expired: bool = False
-    ) -> dict[str, tuple[Delivery, str] | None]:
+        self, ids: Sequence[Qualified], *, includes_expired: bool = False
+    ) -> dict[Qualified, tuple[Delivery, str] | None]:
         """Each without its body, and with its version beside it. None stands for one that is unreadable."""
         wanted = list(map(keys.delivery, dict.fromkeys(ids)))
-        found: dict[str, tuple[Delivery, str] | None] = {}
+        found: dict[Qualified, tuple[Delivery, str] | None] = {}
         for item in self.table.get_many(wanted, (*_ALL_BUT_THE_BODY, "stamp"), includes_expired=includes_expired):
             delivery_id, version = key_of(item).name, item.pop("stamp")["S"]
             found[delivery_id] = None
@@ -109,7 +114,7 @@ class DeliveryStore(Store[Delivery]):
                 found[delivery_id] = self.decode(item), version
         return found
 
-    def claim(self, delivery_id: str, token: str, now: int) -> Delivery | None:
+    def claim(self, delivery_id: Qualified, token: str, now: int) -> Delivery | None:
         """Claims a due delivery to a bare URL in one write. Gives the delivery as it then is, claimed by us or not."""
         until = now + LEASE_MS
         try:
@@ -167,7 +172,9 @@ class DeliveryStore(Store[Delivery]):
             "gated": True if record.message.endpoint else None,  # It cannot be claimed without reading its endpoint.
             "open_until": _open_until(record),
             "erased": record.erased or None,
-            "lane": keys.lane(lane, "high" if record.message.is_high and lane in TIMED_LANES else shard),
+            "lane": keys.lane(
+                lane, shard_in(record.tenant, "high" if record.message.is_high and lane in TIMED_LANES else shard)
+            ),
             "lane_at": index_position(record),
             "hint": _hint(record, lane).encode(),
             **_waiting_keys(record, shard),
@@ -207,7 +214,7 @@ def cause_in(entry: IndexEntry) -> Cause | None:
     hint = entry.hint
     if hint.host is None or hint.status is None:
         return None
-    return Cause(hint.endpoint, hint.host, cast(Reason, hint.reason), hint.status)
+    return Cause(tenant_of(entry.name), bare(hint.endpoint), hint.host, cast(Reason, hint.reason), hint.status)
 
 
 def _hint(delivery: Delivery, lane: Lane) -> Hint:
@@ -237,6 +244,8 @@ def _open_until(delivery: Delivery) -> int | None:
 
 
 def _waiting_keys(delivery: Delivery, shard: int) -> Attributes:
+    if delivery.state == "dead" and delivery.tenant != DEFAULT:
+        return {"held_by": keys.dead_letters(delivery.tenant, shard), "held_at": index_position(delivery)}
     endpoint = delivery.message.endpoint
     if endpoint is None or not (delivery.in_backlog or delivery.waits_for_order):
         return {}
@@ -246,5 +255,6 @@ def _waiting_keys(delivery: Delivery, shard: int) -> Attributes:
 
 
 def _group(delivery: Delivery) -> str | None:
-    receiver = delivery.message.endpoint or (delivery.message.url and receiver_at(delivery.message.url))
+    url = delivery.message.url
+    receiver = delivery.message.endpoint or (url and qualify(delivery.tenant, receiver_at(url)))
     return receiver_group(receiver) if receiver else None

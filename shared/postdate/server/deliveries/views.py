@@ -27,6 +27,7 @@ from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Attempt, Delivery, HistoryEvent
 from postdate.server.deliveries.send_hours import SendHours
 from postdate.server.endpoints.retry import retry_policy, retry_view
+from postdate.server.names import bare, tenant_name
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def delivery_view(delivery: Delivery, scope: Scope, wait: Wait | None) -> Delive
         delivery.message, precise=delivery.message.is_precise, priority=delivery.message.priority or "normal"
     )
     return DeliveryView(
-        id=delivery.id,
+        id=bare(delivery.id),
+        tenant=tenant_name(delivery.tenant),
         state=delivery.state,
         reason=delivery.reason,
         waiting_for=wait.reason if wait else None,
@@ -54,6 +56,7 @@ def delivery_view(delivery: Delivery, scope: Scope, wait: Wait | None) -> Delive
         due_at=to_datetime(delivery.due_at),
         next_attempt_at=to_datetime(delivery.next_at) if delivery.is_waiting else None,
         created_at=to_datetime(delivery.created_at),
+        created_by=delivery.created_by,
         finished_at=optional_datetime(delivery.finished_at),
         expires_at=optional_datetime(delivery.expires_at),
         receipt_due_at=_receipt_due_at(delivery),
@@ -62,7 +65,7 @@ def delivery_view(delivery: Delivery, scope: Scope, wait: Wait | None) -> Delive
         order_key=delivery.message.order_key,
         topic=delivery.copy_of.topic if delivery.copy_of else None,
         event_id=delivery.copy_of.event_id if delivery.copy_of else None,
-        schedule=delivery.batch.schedule if delivery.batch else None,
+        schedule=bare(delivery.batch.schedule) if delivery.batch else None,
         run=delivery.batch.run if delivery.batch else None,
         attempts=[_attempt_view(attempt, delivery.message, scope) for attempt in delivery.attempts],
         history=[_history_view(event) for event in history.history_of(delivery)],
@@ -71,7 +74,7 @@ def delivery_view(delivery: Delivery, scope: Scope, wait: Wait | None) -> Delive
 
 
 def receipt_view(delivery: Delivery) -> ReceiptView:
-    return ReceiptView(id=delivery.id, state=delivery.state, receipt_due_at=_receipt_due_at(delivery))
+    return ReceiptView(id=bare(delivery.id), state=delivery.state, receipt_due_at=_receipt_due_at(delivery))
 
 
 def message_fields(message: Message, scope: Scope) -> dict[str, Any]:
@@ -83,7 +86,7 @@ def message_fields(message: Message, scope: Scope) -> dict[str, Any]:
     inherits = message.endpoint is not None
     return {
         "url": shown(message.url),
-        "endpoint": message.endpoint,
+        "endpoint": bare(message.endpoint),
         "path": message.path and mask_path(message.path, shows_path=covers(scope, "write")),
         "tag": next(iter(message.tags), None),
         "tags": list(message.tags),

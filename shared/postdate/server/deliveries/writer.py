@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from postdate.server.aws.clients import AwsError
 from postdate.server.aws.clock import Clock
-from postdate.server.aws.telemetry import Telemetry, audit
+from postdate.server.aws.telemetry import Telemetry, audit_delivery
 from postdate.server.bodies.store import BodyStore
 from postdate.server.deliveries import callbacks, history
 from postdate.server.deliveries.openings import within_send_hours
@@ -149,16 +149,16 @@ class DeliveryWriter:
 def _auditing_cancels(telemetry: Telemetry, before: Delivery, after: Delivery) -> Iterator[None]:
     """Goes around a write. If the worker dies in it, the log errs on the side of the delivery being cancelled."""
     if after.blocked and not before.blocked:
-        audit(telemetry, "block", after.id, _changed_by(after))
+        audit_delivery(telemetry, "block", after.id, _changed_by(after))
     elif _is_cancelled(after) and not _is_cancelled(before):
-        audit(telemetry, "cancel", after.id, _changed_by(after))
+        audit_delivery(telemetry, "cancel", after.id, _changed_by(after))
     yield
     if after.blocked and not before.version:  # A placeholder, whose write fails whenever the id is taken.
-        audit(telemetry, "block", after.id, _changed_by(after))
+        audit_delivery(telemetry, "block", after.id, _changed_by(after))
     # A PUT over a cancelled delivery is not one of these: the form that was cancelled must stay cancelled.
     was_cancelled, is_cancelled = (one.state == "cancelled" or one.cancel_requested for one in (before, after))
     if was_cancelled and not is_cancelled and history.last_action(after) in (*history.REVIVALS, "dead"):
-        audit(telemetry, "undo_cancel", after.id, _changed_by(after))
+        audit_delivery(telemetry, "undo_cancel", after.id, _changed_by(after))
 
 
 def _is_cancelled(delivery: Delivery) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from postdate.contract.limits import MINUTE_MS, SECOND_MS
 from postdate.contract.names import digest
 from postdate.server.endpoints.record import Endpoint, OAuth2
+from postdate.server.names import NO_NAME, Qualified
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.items import Item, deletion, key_of
@@ -27,7 +28,7 @@ _REFRESH_MS = SECOND_MS  # An attempt that would only update a time is not writt
 @dataclass(frozen=True, kw_only=True)
 class LastFailure:
     at: int
-    delivery_id: str
+    delivery_id: Qualified
     status: int | None = None
     error: str | None = None
 
@@ -36,7 +37,7 @@ class LastFailure:
 class Refusals(Record):
     """What makes an endpoint `failing` without opening its breaker."""
 
-    name: str = ""
+    name: Qualified = NO_NAME
     count: int = 0
     """Answers since the last success that were about one delivery, such as a 400, as far as FAILURES_IN_A_ROW."""
     ids: tuple[str, ...] = ()
@@ -50,7 +51,7 @@ class Refusals(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Health(Record):
-    name: str
+    name: Qualified
     endpoint_created_at: int = 0
     receiver: str = ""
     """The `receiver_digest` of the settings that the failures were seen with."""
@@ -165,7 +166,7 @@ class HealthStore(Store[Health]):
     def key(self, record: Health) -> Key:
         return keys.health(record.name)
 
-    def get(self, name: str) -> Health:
+    def get(self, name: Qualified) -> Health:
         """As stored. `Health.of` brings it up to date with the endpoint."""
         return self.among({key_of(item): item for item in self.table.query_all(keys.health(name).pk)}, name)
 
@@ -177,7 +178,7 @@ class HealthStore(Store[Health]):
         found = {key_of(item): item for item in self.table.get_many(wanted)}
         return [self.among(found, endpoint.name).of(endpoint) for endpoint in endpoints]
 
-    def among(self, items: Mapping[Key, Item], name: str) -> Health:
+    def among(self, items: Mapping[Key, Item], name: Qualified) -> Health:
         own, refusals = items.get(keys.health(name)), items.get(keys.refusals(name))
         health = self.decode(own) if own else Health(name=name)
         return replace(health, refusals=self.refusals.decode(refusals)) if refusals else health
@@ -192,6 +193,6 @@ class HealthStore(Store[Health]):
         self.table.commit(*writes)
         return staged.record
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: Qualified) -> None:
         for key in (keys.refusals(name), keys.health(name)):
             self.table.commit(deletion(key))

@@ -11,6 +11,7 @@ from postdate.contract.masking import has_user
 from postdate.server.credentials.encryption import Encrypted
 from postdate.server.credentials.signing import Salts
 from postdate.server.endpoints.retry import RetrySettings
+from postdate.server.names import Qualified
 from postdate.server.record import Record
 
 
@@ -96,6 +97,10 @@ class EndpointSettings:
         return self.arn or self.url
 
     @property
+    def uses_target_role(self) -> bool:
+        return self.arn is not None or isinstance(self.auth, AwsAuth)
+
+    @property
     def is_limited(self) -> bool:
         return self.rate_limit is not None or self.max_concurrency is not None
 
@@ -112,13 +117,13 @@ class Stop:
     at: int | None = None
     by: str | None = None
     note: str | None = None
-    delivery_id: str | None = None
+    delivery_id: Qualified | None = None
     """The delivery whose 410 disabled it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint(Record):
-    name: str
+    name: Qualified
     settings: EndpointSettings
     salts: Salts
     created_at: int
@@ -128,6 +133,7 @@ class Endpoint(Record):
     stopped: Stop | None = None
     backing_off_until: int = 0
     managed_by: str | None = None
+    updated_by: str | None = None
 
     def holds_deliveries(self, now: int) -> bool:
         return self.state == "paused" or now < self.backing_off_until

@@ -11,6 +11,7 @@ from postdate.server.credentials.encryption import Encrypt, Encrypted
 from postdate.server.credentials.signing import signing_key
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.names import Qualified
 from postdate.server.record import service
 
 
@@ -21,18 +22,18 @@ class EndpointSecrets:
     clock: Clock
     random: RandomSource
 
-    def encrypter(self, name: str) -> Encrypt:
+    def encrypter(self, name: Qualified) -> Encrypt:
         """It reads the master secret only when it is called."""
         return lambda secret: encryption.encrypt(self.secrets.master(), name, secret)
 
     def decrypt(self, secret: Encrypted) -> str:
         return encryption.decrypt(self.secrets.master(), secret)
 
-    def read(self, name: str) -> str:
+    def read(self, name: Qualified) -> str:
         salt = self.endpoints.find(name).salts.current
         return secret_text(signing_key(self.secrets.master(), salt))
 
-    def rotate(self, name: str, overlap_ms: int) -> str:
+    def rotate(self, name: Qualified, overlap_ms: int) -> str:
         master, salt = self.secrets.master(), self.random.token(15)
 
         def rotated(endpoint: Endpoint) -> Endpoint:
@@ -41,7 +42,7 @@ class EndpointSecrets:
         self.endpoints.update(name, rotated)
         return secret_text(signing_key(master, salt))
 
-    def import_secret(self, name: str, secret: str, overlap_ms: int) -> None:
+    def import_secret(self, name: Qualified, secret: str, overlap_ms: int) -> None:
         encrypted = self.encrypter(name)(secret)
 
         def imported(endpoint: Endpoint) -> Endpoint:

@@ -12,6 +12,7 @@ from postdate.contract.errors import Unavailable
 from postdate.contract.limits import DAY_MS, HOUR_MS, SECOND_MS
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.names import Qualified
 from postdate.server.store import keys
 from postdate.server.store.items import Item, key_of, value_of
 from postdate.server.store.jobs import Job
@@ -28,7 +29,7 @@ _IS_NOT_A_REPEAT = "attribute_not_exists(stamp) OR stamp <> :stamp"
 
 
 class _Hour(NamedTuple):
-    endpoint: str
+    endpoint: Qualified
     endpoint_created_at: int
     start: int
 
@@ -63,7 +64,7 @@ class Stats:
     def add_queued_counts(self, job: Job) -> None:
         """See NewJobTimer."""
         created_at, start, *counts = map(int, job.subject[1:])
-        self._add(_Hour(job.subject[0], created_at, start), Counts(*counts))
+        self._add(_Hour(job.name, created_at, start), Counts(*counts))
 
     def read(self, endpoint: Endpoint) -> list[tuple[int, Counts]]:
         """The hours of the last week that had attempts, oldest first, each by its start."""

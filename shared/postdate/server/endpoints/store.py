@@ -1,4 +1,4 @@
-"""Endpoints in the table: one partition, in the order of their names."""
+"""Endpoints in the table: one partition for each tenant, in the order of their names."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,42 +7,41 @@ from postdate.contract.errors import NotFound
 from postdate.contract.limits import DAY_MS
 from postdate.contract.names import digest
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.names import Qualified, TenantId, bare
 from postdate.server.record import Record
 from postdate.server.store import keys
+from postdate.server.store.indexes import WAITING_ATTRIBUTES
 from postdate.server.store.keys import Key
+from postdate.server.store.named import NamedStore
 from postdate.server.store.records import Attributes, Store, expiry
 
 
-class EndpointStore(Store[Endpoint]):
+class EndpointStore(NamedStore[Endpoint]):
     record_type = Endpoint
     format_version = 3
+    kind = keys.ENDPOINTS
+    attribute_names = frozenset(WAITING_ATTRIBUTES)
 
-    def key(self, record: Endpoint) -> Key:
-        return keys.endpoint(record.name)
+    def name_of(self, record: Endpoint) -> Qualified:
+        return record.name
 
-    def get(self, name: str) -> Endpoint | None:
+    def get(self, name: Qualified) -> Endpoint | None:
         return self._get(keys.endpoint(name))
 
-    def find(self, name: str) -> Endpoint:
+    def find(self, name: Qualified) -> Endpoint:
         endpoint = self.get(name)
         if endpoint is None:
-            raise NotFound(f"There is no endpoint {name}; check the name, or PUT it first.")
+            raise NotFound(f"There is no endpoint {bare(name)}; check the name, or PUT it first.")
         return endpoint
 
-    def update(self, name: str, rule: Callable[[Endpoint], Endpoint]) -> tuple[Endpoint, Endpoint]:
+    def update(self, name: Qualified, rule: Callable[[Endpoint], Endpoint]) -> tuple[Endpoint, Endpoint]:
         """Gives the endpoint before and after. Raises NotFound."""
         return self.change(lambda: self.find(name), rule)
 
-    def page(self, after: str | None, limit: int, search: str = "") -> tuple[list[Endpoint], str | None]:
-        """`search` is part of a name, in lower case."""
-        if search:
-            return self._search(keys.ENDPOINTS, after, limit, lambda endpoint: search in endpoint.name.lower())
-        return self._page(keys.ENDPOINTS, after, limit)
+    def all(self, tenant: TenantId) -> Iterator[Endpoint]:
+        return self._all(keys.partition_of(tenant, self.kind), 1000)
 
-    def all(self) -> Iterator[Endpoint]:
-        return self._all(keys.ENDPOINTS, 1000)
-
-    def get_many(self, names: Sequence[str]) -> list[Endpoint]:
+    def get_many(self, names: Sequence[Qualified]) -> list[Endpoint]:
         """Those that exist, in the order of their names."""
         return self._get_many(map(keys.endpoint, names))
 
@@ -73,11 +72,11 @@ class DeletedEndpointStore(Store[DeletedEndpoint]):
                 lambda last: replace(last, created_at=max(last.created_at, endpoint.created_at)),
             )
 
-    def creation_time(self, name: str) -> int:
+    def creation_time(self, name: Qualified) -> int:
         """For a new endpoint: now, or just after the creation of the last one of this name."""
         return max(self.table.clock.now(), self._last(name).created_at + 1)
 
-    def _last(self, name: str) -> DeletedEndpoint:
+    def _last(self, name: Qualified) -> DeletedEndpoint:
         return self._get(keys.deleted_endpoint(digest(name))) or DeletedEndpoint(name_hash=digest(name))
 
     def _attributes(self, record: DeletedEndpoint) -> Attributes:

@@ -21,6 +21,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.names import Qualified, TenantId, bare, qualify, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.items import Write
@@ -39,7 +40,7 @@ class Subscription(Record):
     """Lets a publish find an endpoint by one of its `topics`. The endpoint's own item is the truth."""
 
     pattern: str
-    endpoint: str
+    endpoint: Qualified
     in_doubt_since: int | None = None
     """Set while it may not agree with the endpoint. A publish then checks it against the endpoint."""
     endpoint_created_at: int = 0
@@ -47,7 +48,7 @@ class Subscription(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class SubscriberCount(Record):
-    pattern: str
+    pattern: Qualified
     count: int = 0
 
 
@@ -58,20 +59,23 @@ class SubscriberCountStore(Store[SubscriberCount]):
     def key(self, record: SubscriberCount) -> Key:
         return keys.subscriber_count(record.pattern)
 
-    def get(self, pattern: str) -> SubscriberCount:
+    def get(self, pattern: Qualified) -> SubscriberCount:
         return self._get(keys.subscriber_count(pattern)) or SubscriberCount(pattern=pattern)
 
-    def of(self, patterns: Iterable[str]) -> dict[str, int]:
-        return {count.pattern: count.count for count in self._get_many(map(keys.subscriber_count, sorted(patterns)))}
+    def of(self, tenant: TenantId, patterns: Iterable[str]) -> dict[str, int]:
+        wanted = (keys.subscriber_count(qualify(tenant, pattern)) for pattern in sorted(patterns))
+        return {bare(count.pattern): count.count for count in self._get_many(wanted)}
 
-    def starting_with(self, prefix: str) -> dict[str, int]:
+    def starting_with(self, tenant: TenantId, prefix: str) -> dict[str, int]:
         items = self.table.query_all(
-            keys.SUBSCRIBER_COUNTS, (prefix or LOWEST, prefix + HIGHEST), page_size=_PAGE_ITEMS
+            keys.partition_of(tenant, keys.SUBSCRIBER_COUNTS),
+            (prefix or LOWEST, prefix + HIGHEST),
+            page_size=_PAGE_ITEMS,
         )
-        return {count.pattern: count.count for count in map(self.decode, items)}
+        return {bare(count.pattern): count.count for count in map(self.decode, items)}
 
-    def changed_by(self, pattern: str, difference: int) -> Write:
-        before = self.get(pattern)
+    def changed_by(self, subscription: Subscription, difference: int) -> Write:
+        before = self.get(qualify(tenant_of(subscription.endpoint), subscription.pattern))
         after = replace(before, count=before.count + difference)
         return replace(self.stage(after).write, is_delete=after.count <= 0)
 
@@ -88,22 +92,22 @@ class SubscriptionStore(Store[Subscription]):
     def key(self, record: Subscription) -> Key:
         return keys.subscription(record.pattern, record.endpoint)
 
-    def get(self, pattern: str, endpoint: str) -> Subscription | None:
+    def get(self, pattern: str, endpoint: Qualified) -> Subscription | None:
         return self._get(keys.subscription(pattern, endpoint))
 
-    def all(self, pattern: str) -> Iterator[Subscription]:
-        return self._all(keys.subscription(pattern, "").pk, _PAGE_ITEMS)
+    def all(self, tenant: TenantId, pattern: str) -> Iterator[Subscription]:
+        return self._all(keys.subscribers(qualify(tenant, pattern)), _PAGE_ITEMS)
 
     def save(self, record: Subscription) -> Subscription:
         """A new one is counted in the same transaction. Raises VersionConflict."""
         staged = self.stage(record)
-        counting = [] if record.version else [self.counts.changed_by(record.pattern, 1)]
+        counting = [] if record.version else [self.counts.changed_by(record, 1)]
         self.table.commit(staged.write, *counting)
         return staged.record
 
     def delete(self, record: Subscription) -> None:
         """Raises VersionConflict if it, or its pattern's count, has changed."""
-        self.table.commit(self.versioned_delete(record), self.counts.changed_by(record.pattern, -1))
+        self.table.commit(self.versioned_delete(record), self.counts.changed_by(record, -1))
 
 
 def patterns_of(endpoint: Endpoint | None) -> set[str]:
@@ -124,7 +128,7 @@ class Subscriptions:
     workers: Workers
     clock: Clock
 
-    def doubt(self, pattern: str, endpoint: str) -> Doubt:
+    def doubt(self, pattern: str, endpoint: Qualified) -> Doubt:
         """It always writes. The new version stops an earlier request from settling this subscription."""
         tries = self.store.table.tries()
         while True:

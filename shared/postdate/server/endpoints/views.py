@@ -24,6 +24,7 @@ from postdate.server.endpoints.health import Health, LastFailure, breaker_is_ope
 from postdate.server.endpoints.record import Auth, Endpoint, Stop
 from postdate.server.endpoints.retry import retry_policy, retry_view
 from postdate.server.endpoints.stats import Counts
+from postdate.server.names import bare, tenant_name, tenant_of
 
 
 def endpoint_view(
@@ -31,7 +32,8 @@ def endpoint_view(
 ) -> EndpointView:
     settings, rate = endpoint.settings, endpoint.settings.rate_limit
     return EndpointView(
-        name=endpoint.name,
+        name=bare(endpoint.name),
+        tenant=tenant_name(tenant_of(endpoint.name)),
         state=endpoint.state,
         condition=condition,
         current_failure=_failure_view(_disabling_failure(endpoint) or health.current_failure),
@@ -56,6 +58,7 @@ def endpoint_view(
         backing_off_until=to_datetime(endpoint.backing_off_until) if endpoint.backing_off_until > now else None,
         created_at=to_datetime(endpoint.created_at),
         updated_at=to_datetime(endpoint.updated_at),
+        updated_by=endpoint.updated_by,
     )
 
 
@@ -63,7 +66,7 @@ def _stop_view(endpoint: Endpoint) -> StopView:
     status = HTTPStatus.GONE if endpoint.state == "disabled" else None
     stop = endpoint.stopped or Stop()
     return StopView(
-        at=optional_datetime(stop.at), by=stop.by, note=stop.note, status=status, delivery_id=stop.delivery_id
+        at=optional_datetime(stop.at), by=stop.by, note=stop.note, status=status, delivery_id=bare(stop.delivery_id)
     )
 
 
@@ -116,4 +119,6 @@ def _disabling_failure(endpoint: Endpoint) -> LastFailure | None:
 
 
 def _failure_view(failure: LastFailure | None) -> LastFailureView | None:
-    return LastFailureView(**{**vars(failure), "at": to_datetime(failure.at)}) if failure else None
+    if failure is None:
+        return None
+    return LastFailureView(**{**vars(failure), "at": to_datetime(failure.at), "delivery_id": bare(failure.delivery_id)})

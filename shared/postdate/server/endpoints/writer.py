@@ -13,6 +13,7 @@ from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.endpoints.subscriptions import Doubt, SubscriberCountStore, Subscriptions, patterns_of
+from postdate.server.names import Qualified, TenantId, tenant_of
 from postdate.server.record import service
 from postdate.server.store.table import VersionConflict
 
@@ -24,20 +25,22 @@ class SubscriberLimit:
     counts: SubscriberCountStore
     subscriptions: Subscriptions
 
-    def check(self, name: str, added: set[str], removed: set[str], *, unstored: Collection[str] = ()) -> None:
+    def check(self, name: Qualified, added: set[str], removed: set[str], *, unstored: Collection[str] = ()) -> None:
         """Raises Invalid if an added pattern takes a topic over the limit.
 
         A change stores its added and removed subscriptions, and so has them counted, before it calls this. Then of two
         requests for a topic's last place, at least one sees the other. A dry run names the `unstored` ones instead.
         """
-        for topic in self._topics_counted_over_the_limit(added, removed, unstored) if added else ():
+        for topic in self._topics_counted_over_the_limit(tenant_of(name), added, removed, unstored) if added else ():
             self._require_room(topic, name)
 
-    def _require_room(self, topic: str, name: str) -> None:
+    def _require_room(self, topic: str, name: Qualified) -> None:
         """The counts can be too high: they include subscriptions in doubt, of which one endpoint may have several."""
         for _ in self.counts.table.tries():
             covering = sorted(patterns_covering(topic))
-            counted = [found for pattern in covering for found in self.subscriptions.store.all(pattern)]
+            counted = [
+                found for pattern in covering for found in self.subscriptions.store.all(tenant_of(name), pattern)
+            ]
             if len({name, *(found.endpoint for found in counted)}) <= MAX_TOPIC_SUBSCRIBERS:
                 return
             if not self.subscriptions.settle_abandoned(counted):
@@ -46,11 +49,11 @@ class SubscriberLimit:
                 raise Invalid(detail, field="topics", code="too_many_subscribers")
 
     def _topics_counted_over_the_limit(
-        self, added: set[str], removed: set[str], unstored: Collection[str]
+        self, tenant: TenantId, added: set[str], removed: set[str], unstored: Collection[str]
     ) -> Iterator[str]:
-        counts = self.counts.of({wider for pattern in added for wider in patterns_covering(pattern)})
+        counts = self.counts.of(tenant, {wider for pattern in added for wider in patterns_covering(pattern)})
         for wildcard in sorted(pattern for pattern in added if pattern.endswith("*")):
-            counts |= self.counts.starting_with(wildcard.removesuffix("*"))
+            counts |= self.counts.starting_with(tenant, wildcard.removesuffix("*"))
         counts |= {pattern: counts.get(pattern, 0) + 1 for pattern in unstored}
         for topic in sorted(counts):
             covering = patterns_covering(topic)
@@ -91,13 +94,13 @@ class EndpointWriter:
         self.subscriptions.restore(after)
         return before, after
 
-    def check(self, name: str, current: Endpoint | None, topics: Iterable[str]) -> None:
+    def check(self, name: Qualified, current: Endpoint | None, topics: Iterable[str]) -> None:
         """For a dry run. Raises Invalid if a change to these topics would be refused."""
         old, new = patterns_of(current), widest(set(topics))
         unstored = [pattern for pattern in new - old if self.subscriptions.store.get(pattern, name) is None]
         self.limit.check(name, added=new - old, removed=old - new, unstored=unstored)
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: Qualified) -> None:
         doubts: list[Doubt] = []
         tries = self.endpoints.table.tries()
         while endpoint := self.endpoints.get(name):
@@ -108,7 +111,7 @@ class EndpointWriter:
                 break
         self._settle(doubts, None)
 
-    def _doubt(self, name: str, patterns: set[str]) -> list[Doubt]:
+    def _doubt(self, name: Qualified, patterns: set[str]) -> list[Doubt]:
         return self.workers.map(lambda pattern: self.subscriptions.doubt(pattern, name), sorted(patterns))
 
     def _settle(self, doubts: list[Doubt], endpoint: Endpoint | None) -> None:

@@ -17,10 +17,11 @@ from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.groups.bulk_rules import CLOCK_DOUBT_MS, BulkRequest, BulkRule
 from postdate.server.groups.candidates import Candidates, Source
-from postdate.server.groups.cursors import decode_cursor, encode_cursor
 from postdate.server.groups.eraser import Eraser
 from postdate.server.groups.ordered_bulk import OrderedBulk, OrderedProgress
+from postdate.server.names import Qualified, bare
 from postdate.server.record import service
+from postdate.server.store.cursors import CursorCodec
 from postdate.server.store.records import UnreadableItem
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import Timer
@@ -48,7 +49,7 @@ class _Progress(NamedTuple):
     after: str | None = None
     order_bookmark: str | None = None
     """Set when the page at `after` is tried again, because a queue of ordered deliveries was too long for one call."""
-    unreadable_id: str | None = None
+    unreadable_id: Qualified | None = None
     """A delivery that the action has passed over, because it could not be read."""
 
     @property
@@ -65,6 +66,7 @@ class BulkActions:
     writer: DeliveryWriter
     eraser: Eraser
     ordered: OrderedBulk
+    cursors: CursorCodec
     timers: Timers
     workers: Workers
     clock: Clock
@@ -80,25 +82,25 @@ class BulkActions:
             if progress.phase == "end" or is_full or deadline.seconds_left() < _SPARE_SECONDS:
                 break
         if progress.phase != "end":
-            result.cursor = encode_cursor(request.identity, *progress)
+            result.cursor = self.cursors.encode(request.identity, *progress)
         elif progress.unreadable_id:  # Ending without a cursor would claim that every match has been handled.
             self._refuse_to_end(request, progress.unreadable_id)
         return result
 
-    def _refuse_to_end(self, request: BulkRequest, unreadable_id: str) -> NoReturn:
+    def _refuse_to_end(self, request: BulkRequest, unreadable_id: Qualified) -> NoReturn:
         cause = "It can be read now."
         try:
             self.deliveries.get(unreadable_id)
         except UnreadableItem as error:
             cause = error.detail
         raise Unavailable(
-            f"The {request.action} has handled all that it could read, but not {unreadable_id}, and perhaps others."
-            f" {cause} Then start the {request.action} again."
+            f"The {request.action} has handled all that it could read, but not {bare(unreadable_id)},"
+            f" and perhaps others. {cause} Then start the {request.action} again."
         )
 
     def _progress(self, request: BulkRequest) -> _Progress:
         if request.cursor:
-            return decode_cursor(request.identity, request.cursor, _Progress)
+            return self.cursors.decode(request.identity, request.cursor, _Progress)
         as_of, source = request.selection.as_of, self.candidates.source_for(request.selection)
         now = self.clock.now()
         began_at = min(as_of or now, now + CLOCK_DOUBT_MS)  # An undo finds a cancel by this time, so it has to be near.
@@ -111,7 +113,7 @@ class BulkActions:
             return progress
         if phase == "copies":
             all_exist = not selection.could_match_a_new_copy or self.fan_outs.make_missing_copies(
-                selection.tag, selection.endpoint, progress.created_until
+                request.tenant, selection.tag, selection.endpoint, progress.created_until
             )
             return _advance(request, progress, None) if all_exist else progress
         if phase == "derived" or phase == "derived_scan":
@@ -143,10 +145,10 @@ class BulkActions:
         return _advance(request, progress._replace(order_bookmark=None), page.cursor)
 
     def _change_all(
-        self, rule: BulkRule, chosen: list[Delivery], bookmark: str | None, unreadable_ids: list[str]
-    ) -> tuple[dict[str, Delivery], OrderedProgress]:
+        self, rule: BulkRule, chosen: list[Delivery], bookmark: str | None, unreadable_ids: list[Qualified]
+    ) -> tuple[dict[Qualified, Delivery], OrderedProgress]:
         """Adds to `unreadable_ids` those that turn out to be unreadable once they are read whole."""
-        request, outbox, changed = rule.request, list[Timer](), dict[str, Delivery]()
+        request, outbox, changed = rule.request, list[Timer](), dict[Qualified, Delivery]()
 
         def change(seen: Delivery) -> None:
             try:

@@ -12,6 +12,7 @@ from postdate.server.deliveries.lifecycle import RetryContext
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.groups.selection import Selection
+from postdate.server.names import Qualified, TenantId
 
 CLOCK_DOUBT_MS = 7 * SECOND_MS  # A delivery that seems this much newer than the action may have been created before it.
 
@@ -19,6 +20,7 @@ CLOCK_DOUBT_MS = 7 * SECOND_MS  # A delivery that seems this much newer than the
 @dataclass(frozen=True, kw_only=True)
 class BulkRequest:
     action: Literal["cancel", "replay", "erase"]
+    tenant: TenantId
     selection: Selection
     by: str
     cursor: str | None = None
@@ -36,7 +38,7 @@ class BulkRule:
     request: BulkRequest
     began_at: int
     created_until: int
-    read_endpoint: Callable[[str], Endpoint | None]
+    read_endpoint: Callable[[Qualified], Endpoint | None]
     now: Callable[[], int]
     jitter: Callable[[], float]
 

@@ -1,6 +1,6 @@
 """Finding the deliveries that a bulk action has to look at, a page at a time.
 
-By `ids`, `tag` or `endpoint`, every read is consistent and nothing can move from one page to another, so no delivery
+By `ids`, or in a group, every read is consistent and nothing can move from one page to another, so no delivery
 is missed. Other selectors read an index.
 """
 
@@ -12,10 +12,10 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.groups.search import DeliverySearch
 from postdate.server.groups.selection import Selection
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
 from postdate.server.store.indexes import IndexEntry
 from postdate.server.store.items import key_of, scan_cursor
-from postdate.server.store.migrations import Migrations
 from postdate.server.store.pointers import PointerStore
 from postdate.server.store.records import UnreadableItem
 from postdate.server.store.table import Table
@@ -33,7 +33,7 @@ class CandidatePage:
     cursor: str | None
     stray_pointers: Sequence[IndexEntry] = ()
     """Pointers that name no member of the group."""
-    unreadable_ids: Sequence[str] = ()
+    unreadable_ids: Sequence[Qualified] = ()
     """Deliveries that a later release wrote, or that are damaged."""
 
 
@@ -42,7 +42,6 @@ class Candidates:
     deliveries: DeliveryStore
     pointers: PointerStore
     search: DeliverySearch
-    migrations: Migrations
     table: Table
 
     def source_for(self, selection: Selection) -> Source:
@@ -50,7 +49,7 @@ class Candidates:
             return "ids"
         if selection.group is None:
             return "index"
-        return "pointers" if self.migrations.is_complete(2) else "scan"
+        return "pointers" if self.search.has_pointers(selection.group) else "scan"
 
     def page(
         self, source: Source, selection: Selection, after: str | None, limit: int, *, includes_expired: bool
@@ -68,7 +67,7 @@ class Candidates:
         ids = sorted(name for name in selection.ids or () if name > (after or ""))
         return self._read(ids[:limit], ids[limit - 1] if len(ids) > limit else None, includes_expired)
 
-    def _read(self, ids: Sequence[str], cursor: str | None, includes_expired: bool) -> CandidatePage:
+    def _read(self, ids: Sequence[Qualified], cursor: str | None, includes_expired: bool) -> CandidatePage:
         found = self.deliveries.get_with_versions(ids, includes_expired=includes_expired)
         deliveries = [readable[0] for name in dict.fromkeys(ids) if (readable := found.get(name))]
         return CandidatePage(deliveries, cursor, unreadable_ids=[name for name in found if found[name] is None])
@@ -76,9 +75,13 @@ class Candidates:
     def _scan(self, selection: Selection, after: str | None, limit: int, includes_expired: bool) -> CandidatePage:
         items, cursor = self.table.scan(after, SCAN_PAGE_ITEMS)
         matching: list[Delivery] = []
-        unreadable_ids: list[str] = []
+        unreadable_ids: list[Qualified] = []
         for item in items:
-            if key_of(item).kind != "delivery" or not (includes_expired or self.table.unexpired(item)):
+            if (
+                key_of(item).kind != "delivery"
+                or tenant_of(key_of(item).name) != selection.tenant
+                or not (includes_expired or self.table.unexpired(item))
+            ):
                 continue
             try:
                 delivery = self.deliveries.decode(item)

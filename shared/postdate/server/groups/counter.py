@@ -13,6 +13,7 @@ from postdate.server.deliveries.record import Cause, cause_of
 from postdate.server.deliveries.store import DeliveryStore, cause_in
 from postdate.server.groups.search import DeliverySearch
 from postdate.server.groups.selection import Selection
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
 from postdate.server.store.indexes import IndexEntry
 
@@ -27,10 +28,10 @@ class Tally:
     as_of: int
     counts: Counter[Cause | None] = field(default_factory=Counter)
     """Under None if causes were not asked for."""
-    sample_ids: dict[Cause | None, str] = field(default_factory=dict)
+    sample_ids: dict[Cause | None, Qualified] = field(default_factory=dict)
     is_capped: bool = False
 
-    def add(self, delivery_id: str, cause: Cause | None) -> None:
+    def add(self, delivery_id: Qualified, cause: Cause | None) -> None:
         if self.counts.total() == MAX_COUNTED:
             self.is_capped = True
             return
@@ -47,8 +48,10 @@ class DeliveryCounter:
 
     def count(self, selection: Selection, *, by_cause: bool) -> Tally:
         tally = Tally(as_of=selection.as_of or self.clock.now())
-        if selection.group and selection.could_match_a_new_copy:
-            tally.is_capped = not self.fan_outs.make_missing_copies(selection.tag, selection.endpoint, tally.as_of)
+        if (group := selection.group) and selection.could_match_a_new_copy:
+            tally.is_capped = not self.fan_outs.make_missing_copies(
+                tenant_of(group.name), selection.tag, selection.endpoint, tally.as_of
+            )
         if (ids := self.search.ids_if_few(selection, _EXACT_GROUP)) is not None:
             self._add_checked(tally, selection, ids, by_cause)
             return tally
@@ -81,7 +84,7 @@ class DeliveryCounter:
         self._add_checked(tally, selection, to_check, by_cause)
         return after
 
-    def _add_checked(self, tally: Tally, selection: Selection, ids: Sequence[str], by_cause: bool) -> None:
+    def _add_checked(self, tally: Tally, selection: Selection, ids: Sequence[Qualified], by_cause: bool) -> None:
         found = self.deliveries.get_without_bodies(ids, skips_unreadable=True)
         for delivery in (found[name] for name in dict.fromkeys(ids) if name in found):
             if selection.matches(delivery):
@@ -90,6 +93,8 @@ class DeliveryCounter:
 
 def _is_enough(entry: IndexEntry, selection: Selection, by_cause: bool) -> bool:
     """Whether an index entry says all that this count needs to know."""
+    if selection.is_narrowed and not selection.is_in_lanes:
+        return False  # It has no hint.
     needs_cause = by_cause or selection.host is not None or selection.status is not None
     needs_state = any(state in ("scheduled", "retrying", "sending", "awaiting_receipt") for state in selection.states)
     needs_history = selection.as_of is not None and not (entry.hint.reason and entry.time <= selection.as_of)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from postdate.contract.limits import BULK_PAGE_ROWS
 from postdate.server.aws.clock import Clock
-from postdate.server.aws.telemetry import Telemetry, audit
+from postdate.server.aws.telemetry import Telemetry, audit_delivery
 from postdate.server.aws.workers import Workers
 from postdate.server.bodies.store import BodyStore
 from postdate.server.deliveries import callbacks, changes
@@ -14,6 +14,7 @@ from postdate.server.deliveries.pointers import groups_of_original
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.store.groups import Group, groups_of
 from postdate.server.store.indexes import IndexEntry
@@ -35,14 +36,14 @@ class Eraser:
     workers: Workers
     clock: Clock
 
-    def erase(self, delivery_id: str, is_selected: Callable[[Delivery], bool], by: str) -> Delivery | None:
+    def erase(self, delivery_id: Qualified, is_selected: Callable[[Delivery], bool], by: str) -> Delivery | None:
         """Gives the delivery if this call erased it. One that has passed its TTL is deleted, and is not given."""
         for _ in self.table.tries():
             delivery, has_expired = self.deliveries.get_even_if_expired(delivery_id)
             if delivery is None or delivery.is_wholly_erased or not is_selected(delivery):
                 break
             # Before the write, because a repeat of this call would find it erased and log nothing.
-            audit(self.telemetry, "erase", delivery.id, by)
+            audit_delivery(self.telemetry, "erase", delivery.id, by)
             # These go first. Once the delivery has lost its tags, a repeat of this call could not find them.
             for callback_id in callbacks.callback_ids(delivery):
                 self.erase(callback_id, lambda _: True, by)
@@ -111,7 +112,7 @@ class Eraser:
             return False
         latest = self.deliveries.get_serializable(burst.delivery_id)
         if latest and is_latest_of(burst, latest) and not latest.erased:
-            return group in groups_of(latest.message.tags, latest.message.endpoint)
+            return group in groups_of(latest.tenant, latest.message.tags, latest.message.endpoint)
         try:
             self.table.commit(self.bursts.versioned_delete(burst))
         except VersionConflict:

@@ -9,42 +9,46 @@ from postdate.contract.requests.selectors import BulkAction, BulkErase, BulkRepl
 from postdate.contract.times import format_time, parse_time
 from postdate.server.groups.bulk_rules import CLOCK_DOUBT_MS, BulkRequest
 from postdate.server.groups.selection import EVERY_STATE, FINISHED, Selection
+from postdate.server.names import TenantId, bare, qualify
 
 _States = tuple[StateFilter, ...]
 _CANCELLABLE: _States = ("pending", "dead")
 _KINDS_OF_PENDING: _States = (*PENDING, "retrying")
 
 
-def list_selection(given: Selectors) -> Selection:
+def list_selection(given: Selectors, tenant: TenantId | None) -> Selection:
     default: _States = ("pending",)
     if given.tag or given.ids is not None or given.status is not None or given.reason:
         default = EVERY_STATE if given.reason in (None, "none") else FINISHED  # Only finished deliveries have a reason.
-    return _selection(given, default, EVERY_STATE)
+    return _selection(given, tenant, default, EVERY_STATE)
 
 
 def repeatable_selectors(selection: Selection) -> dict[str, Any]:
     """A list's selection as the body of a bulk action, which has other defaults."""
     times = {name: format_time(time) for name in ("since", "until") if (time := getattr(selection, name)) is not None}
-    named = {"tag": selection.tag, "ids": None if selection.ids is None else list(selection.ids)}
+    named = {"tag": selection.tag, "ids": None if selection.ids is None else [bare(name) for name in selection.ids]}
     state = selection.states[0] if len(selection.states) == 1 else "any"
     return {"state": state, **{name: value for name, value in named.items() if value is not None}, **times}
 
 
-def cancel_request(given: BulkAction, by: str) -> BulkRequest:
+def cancel_request(given: BulkAction, tenant: TenantId, by: str) -> BulkRequest:
     # Someone who cancels a user's reminders does not want a later replay to send one of them.
     default = _CANCELLABLE if given.tag or given.ids is not None else _CANCELLABLE[:1]
-    selection = _bulk_selection(given, default, _CANCELLABLE, _CANCELLABLE)
-    return BulkRequest(action="cancel", selection=selection, by=by, cursor=given.cursor, dry_run=given.dry_run)
+    selection = _bulk_selection(given, tenant, default, _CANCELLABLE, _CANCELLABLE)
+    return BulkRequest(
+        action="cancel", tenant=tenant, selection=selection, by=by, cursor=given.cursor, dry_run=given.dry_run
+    )
 
 
-def replay_request(given: BulkReplay, by: str) -> BulkRequest:
-    selection = _bulk_selection(given, ("dead",), ("dead",), ("dead", "cancelled"))
+def replay_request(given: BulkReplay, tenant: TenantId, by: str) -> BulkRequest:
+    selection = _bulk_selection(given, tenant, ("dead",), ("dead",), ("dead", "cancelled"))
     if given.state == "cancelled":
         selection = _undoing(given, selection)
     elif given.cancel_as_of is not None:
         raise Invalid('needs "state": "cancelled"', field="cancel_as_of")
     return BulkRequest(
         action="replay",
+        tenant=tenant,
         selection=selection,
         by=by,
         cursor=given.cursor,
@@ -53,12 +57,14 @@ def replay_request(given: BulkReplay, by: str) -> BulkRequest:
     )
 
 
-def erase_request(given: BulkErase, by: str) -> BulkRequest:
-    selection = _bulk_selection(given, EVERY_STATE, EVERY_STATE, EVERY_STATE)
+def erase_request(given: BulkErase, tenant: TenantId, by: str) -> BulkRequest:
+    selection = _bulk_selection(given, tenant, EVERY_STATE, EVERY_STATE, EVERY_STATE)
     whole_tag = replace(selection, states=EVERY_STATE, ids=None, reason=None, status=None, since=None, until=None)
     if given.schedules and (selection.tag is None or selection != whole_tag):
         raise Invalid("needs `tag`, which only `endpoint`, `host` and `as_of` may narrow", field="schedules")
-    return BulkRequest(action="erase", selection=selection, by=by, cursor=given.cursor, dry_run=given.dry_run)
+    return BulkRequest(
+        action="erase", tenant=tenant, selection=selection, by=by, cursor=given.cursor, dry_run=given.dry_run
+    )
 
 
 def _undoing(given: BulkReplay, selection: Selection) -> Selection:
@@ -73,7 +79,9 @@ def _undoing(given: BulkReplay, selection: Selection) -> Selection:
     return selection
 
 
-def _bulk_selection(given: BulkAction, default: _States, any_state: _States, allowed: _States) -> Selection:
+def _bulk_selection(
+    given: BulkAction, tenant: TenantId, default: _States, any_state: _States, allowed: _States
+) -> Selection:
     narrowing = given.model_fields_set & {"ids", "tag", "endpoint", "host", "reason", "status", "since", "until"}
     if not (given.all or narrowing or given.state not in (None, "any")):
         fix = (
@@ -83,10 +91,10 @@ def _bulk_selection(given: BulkAction, default: _States, any_state: _States, all
     allowed = (*allowed, *(_KINDS_OF_PENDING if "pending" in allowed else ()), "any")
     if given.state and given.state not in allowed:
         raise Invalid(f"must be one of {', '.join(allowed)} for this action", field="state")
-    return _selection(given, default, any_state)
+    return _selection(given, tenant, default, any_state)
 
 
-def _selection(given: Selectors, default: _States, any_state: _States) -> Selection:
+def _selection(given: Selectors, tenant: TenantId | None, default: _States, any_state: _States) -> Selection:
     given.at_most_one("endpoint", "host")
 
     def time(name: str) -> int | None:
@@ -98,9 +106,15 @@ def _selection(given: Selectors, default: _States, any_state: _States) -> Select
     states = default
     if given.state is not None:
         states = any_state if given.state == "any" else (given.state,)
+    ids = None
+    if given.ids is not None:
+        if tenant is None:
+            raise Invalid("are those of one tenant; name it in place of `*`", field="ids")
+        ids = tuple(qualify(tenant, name) for name in dict.fromkeys(given.ids))
     return Selection(
+        tenant=tenant,
         states=states,
-        ids=None if given.ids is None else tuple(dict.fromkeys(given.ids)),
+        ids=ids,
         tag=given.tag,
         endpoint=given.endpoint,
         host=given.host,

@@ -1,8 +1,8 @@
 """Finding the deliveries of a selection. There are three ways, and the first that applies is used.
 
 1. Named ids, or a small group, are read whole and sorted. That is exact.
-2. A large tag's pointers are read, newest first.
-3. The `lanes` index is read, and filtered by its hints.
+2. A large group's pointers are read, newest first.
+3. An index is read: `lanes`, which is filtered by its hints, or a tenant's dead letters.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,22 +10,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from postdate.contract.enums import ListOrder, StateFilter
+from postdate.contract.errors import Invalid
 from postdate.contract.limits import BULK_PAGE_ROWS
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore, cause_in, index_position
-from postdate.server.groups.cursors import decode_cursor, encode_cursor
 from postdate.server.groups.selection import FINISHED, Selection
+from postdate.server.names import Qualified, bare, tenant_of
 from postdate.server.record import service
+from postdate.server.store.cursors import CursorCodec
 from postdate.server.store.groups import Group
-from postdate.server.store.indexes import IndexEntry, Indexes, Lane
+from postdate.server.store.indexes import IndexEntry, Indexes, IndexRange, Lane
 from postdate.server.store.keys import HIGHEST
 from postdate.server.store.migrations import Migrations
 from postdate.server.store.pointers import PointerStore
 
 MAX_SEARCH_PAGES = 5
 
-SMALL_TAG = 1000
-SMALL_ENDPOINT = 90  # An endpoint has a large share of the index, so filtering that is soon the quicker way.
+SMALL_GROUP = 1000
+_GROWN_GROUP = 5 * SMALL_GROUP  # A list that began in a small group, and has no index to go on in, reads this many.
+SMALL_ENDPOINT = 90  # In `default` it has a large share of the index, so filtering that is soon the quicker way.
 
 _FEW_AMONG_MANY: set[StateFilter] = {"held", "dead", "cancelled"}
 """Their lanes are short, whereas a large tag's pointers would mostly name other deliveries."""
@@ -63,47 +66,51 @@ class DeliverySearch:
     pointers: PointerStore
     migrations: Migrations
     indexes: Indexes
+    cursors: CursorCodec
 
     def page(self, selection: Selection, cursor: str | None, limit: int) -> SearchPage:
         """A list keeps the order that it began with, even if its group grows or shrinks meanwhile."""
-        began_in, after = decode_cursor(selection, cursor, tuple[ListOrder, str]) if cursor else (None, None)
-        ids = (
-            None
-            if began_in == "created"
-            else self.ids_if_few(selection, SMALL_TAG if selection.tag else SMALL_ENDPOINT)
-        )
+        began_in, after = self.cursors.decode(selection, cursor, tuple[ListOrder, str]) if cursor else (None, None)
+        ids = None if began_in == "created" else self.ids_if_few(selection, _most_read_whole(selection, began_in))
         order = began_in or ("created" if ids is None and self.goes_by_pointers(selection) else "due")
         if ids is not None:
             found, last = _page_of(self._matching(selection, ids).values(), after, limit)
         elif order == "created":
             found, last = self.newest(selection, after, limit)
+        elif not selection.is_indexed:
+            raise Invalid("is for a list that has grown too much since; start again without it", field="cursor")
         else:
-            # An entry that does not say which tags it has is a hit too, so most of a tag's hits may be false.
-            hits, last = self.hits(selection, after, max(limit, BULK_PAGE_ROWS) if selection.tag else limit)
+            # An entry that does not say which tags it has, or has no hint at all, is a hit too. So most may be false.
+            has_false_hits = selection.tag or (selection.is_narrowed and not selection.is_in_lanes)
+            hits, last = self.hits(selection, after, max(limit, BULK_PAGE_ROWS) if has_false_hits else limit)
             # The index lags, so each delivery is checked again as it now stands.
             by_id = self._matching(selection, [hit.entry.name for hit in hits])
             found = [(by_id.pop(hit.entry.name), hit.place) for hit in hits if hit.entry.name in by_id]
             found, last = found[:limit], found[limit - 1][1] if len(found) > limit else last
-        with_cursors = [(delivery, encode_cursor(selection, order, place)) for delivery, place in found]
-        return SearchPage(with_cursors, last and encode_cursor(selection, order, last), order)
+        with_cursors = [(delivery, self.cursors.encode(selection, order, place)) for delivery, place in found]
+        return SearchPage(with_cursors, last and self.cursors.encode(selection, order, last), order)
 
-    def ids_if_few(self, selection: Selection, most: int) -> Sequence[str] | None:
+    def ids_if_few(self, selection: Selection, most: int) -> Sequence[Qualified] | None:
         """Every id that the selection can match, if that can be known without an index."""
         if selection.ids is not None:
             return selection.ids
         group = selection.group
-        return self.pointers.all_if_few(group, most) if group and self.migrations.is_complete(2) else None
+        return self.pointers.all_if_few(group, most) if group and self.has_pointers(group) else None
 
     def goes_by_pointers(self, selection: Selection) -> bool:
         """For a selection whose ids are not few."""
-        is_rare = _FEW_AMONG_MANY.issuperset(selection.states)
-        return selection.tag is not None and not is_rare and self.migrations.is_complete(2)
+        group, is_rare = selection.group, _FEW_AMONG_MANY.issuperset(selection.states)
+        is_large_tag = group is not None and group.kind == "tag" and not is_rare and self.has_pointers(group)
+        return is_large_tag or not selection.is_indexed
+
+    def has_pointers(self, group: Group) -> bool:
+        return self.migrations.has_pointers(tenant_of(group.name), 2)
 
     def newest(
         self, selection: Selection, after: str | None, limit: int
     ) -> tuple[list[tuple[Delivery, str]], str | None]:
-        """A tag's deliveries that match, each with its place, and the place to go on after. The work is bounded."""
-        partitions = Group("tag", selection.tag or "").member_partitions()
+        """A group's deliveries that match, each with its place, and the place to go on after. The work is bounded."""
+        partitions = selection.group.member_partitions() if selection.group else []
         found: list[tuple[Delivery, str]] = []
         for pages_read in range(MAX_SEARCH_PAGES):
             page_size = max(limit, BULK_PAGE_ROWS) if pages_read else limit  # A filter may be dropping most.
@@ -126,14 +133,14 @@ class DeliverySearch:
         parts = [part for part in ("pending", "finished") if _states_in(selection, part)]
         part, _, at = after.partition(" ") if after else (parts[0], "", "")
         # A filter can drop most entries, so then larger pages are read.
-        is_filtered = selection != Selection(states=selection.states) or "retrying" in selection.states
+        is_filtered = selection.is_narrowed or "retrying" in selection.states
         page_size = max(limit + 1, BULK_PAGE_ROWS) if is_filtered else limit + 1
         read = self.indexes.page if is_filtered else self.indexes.first
         hits: list[SearchHit] = []
         for _ in range(MAX_SEARCH_PAGES):
             is_finished = part == "finished"
             entries, next_at = read(
-                self.indexes.lanes(*(lane for state in _states_in(selection, part) for lane in _LANES[state])),
+                self._ranges(selection, part),
                 page_size,
                 after=at or None,
                 since=selection.since,
@@ -151,9 +158,21 @@ class DeliverySearch:
                 part = parts[-1]
         return hits, f"{part} {at}"
 
-    def _matching(self, selection: Selection, ids: Sequence[str]) -> dict[str, Delivery]:
+    def _ranges(self, selection: Selection, part: str) -> list[IndexRange]:
+        if not selection.is_in_lanes:
+            return self.indexes.dead_letters(selection.tenant)
+        lanes = (lane for state in _states_in(selection, part) for lane in _LANES[state])
+        return self.indexes.lanes(*lanes, beside=selection.tenant)
+
+    def _matching(self, selection: Selection, ids: Sequence[Qualified]) -> dict[Qualified, Delivery]:
         found = self.deliveries.get_without_bodies(ids, skips_unreadable=True)
         return {name: delivery for name, delivery in found.items() if selection.matches(delivery)}
+
+
+def _most_read_whole(selection: Selection, began_in: ListOrder | None) -> int:
+    if not selection.is_indexed:
+        return _GROWN_GROUP if began_in else SMALL_GROUP
+    return SMALL_GROUP if selection.tag else SMALL_ENDPOINT
 
 
 def _page_of(
@@ -176,12 +195,14 @@ def _states_in(selection: Selection, part: str) -> list[StateFilter]:
 
 
 def _may_match(selection: Selection, entry: IndexEntry) -> bool:
+    if not selection.is_in_lanes:
+        return True  # It has no hint.
     hint, cause = entry.hint, cause_in(entry)
     return (
         entry.is_delivery
         and (selection.tag is None or hint.may_have_tag(selection.tag))
         and (entry.may_be_retrying or "retrying" not in selection.states)
-        and selection.endpoint in (None, hint.endpoint)
+        and selection.endpoint in (None, bare(hint.endpoint))
         and selection.reason in (None, hint.reason or "none")
         and (selection.host is None or hint.endpoint is None)
         and (cause is None or selection.has_cause(cause))

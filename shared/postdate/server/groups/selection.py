@@ -8,7 +8,8 @@ from postdate.contract.masking import host_of
 from postdate.server.deliveries import history
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Cause, Delivery, cause_of
-from postdate.server.store.groups import Group, groups_of
+from postdate.server.names import DEFAULT, Qualified, TenantId, bare, qualify
+from postdate.server.store.groups import Group, tag_group, tenant_group
 
 FINISHED: tuple[StateFilter, ...] = ("delivered", "dead", "cancelled")
 EVERY_STATE: tuple[StateFilter, ...] = ("pending", *FINISHED)
@@ -16,8 +17,10 @@ EVERY_STATE: tuple[StateFilter, ...] = ("pending", *FINISHED)
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
+    tenant: TenantId | None
+    """None for a list or a count of every tenant's."""
     states: tuple[StateFilter, ...]
-    ids: tuple[str, ...] | None = None
+    ids: tuple[Qualified, ...] | None = None
     tag: str | None = None
     endpoint: str | None = None
     host: str | None = None
@@ -35,14 +38,34 @@ class Selection:
     @property
     def is_a_whole_group(self) -> bool:
         """Whether it is everything under one tag, or everything to one endpoint."""
-        whole = Selection(states=EVERY_STATE, as_of=self.as_of)
+        whole = Selection(tenant=self.tenant, states=EVERY_STATE, as_of=self.as_of)
         groups = (replace(whole, tag=self.tag), replace(whole, endpoint=self.endpoint))
         return self != whole and self in groups
 
     @property
     def group(self) -> Group | None:
-        """A tag's group is usually the smaller of the two."""
-        return next(iter(groups_of([self.tag] if self.tag else [], self.endpoint)), None)
+        """The smallest that has all of it, which is usually a tag's. None if an index finds it."""
+        if self.tenant is None:
+            return None
+        if self.tag:
+            return tag_group(self.tenant, self.tag)
+        if self.endpoint:
+            return Group("endpoint", qualify(self.tenant, self.endpoint))
+        return None if self.is_indexed else tenant_group(self.tenant)
+
+    @property
+    def is_in_lanes(self) -> bool:
+        """Whether it may be looked for there. For any other tenant than `default`, that would read past others'."""
+        return self.tenant in (None, DEFAULT)
+
+    @property
+    def is_indexed(self) -> bool:
+        return self.is_in_lanes or self.states == ("dead",)
+
+    @property
+    def is_narrowed(self) -> bool:
+        """By anything but its tenant and its states."""
+        return self != Selection(tenant=self.tenant, states=self.states)
 
     @property
     def could_match_a_new_copy(self) -> bool:
@@ -69,7 +92,7 @@ class Selection:
         """For a schedule, which has a tag and a destination but no state or outcome."""
         return (
             self.tag in (None, *message.tags)
-            and self.endpoint in (None, message.endpoint)
+            and self.endpoint in (None, bare(message.endpoint))
             and self.host in (None, message.url and host_of(message.url))
             and (self.as_of is None or updated_at <= self.as_of)
         )
@@ -79,7 +102,8 @@ class Selection:
 
     def has_cause(self, cause: Cause) -> bool:
         return (
-            self.endpoint in (None, cause.endpoint)
+            self.tenant in (None, cause.tenant)
+            and self.endpoint in (None, cause.endpoint)
             and (self.host is None or (self.host == cause.host and cause.endpoint is None))
             and self.reason in (None, cause.reason)
             and self.status in (None, cause.status)

@@ -11,11 +11,12 @@ from postdate.server.deliveries.record import Cause
 from postdate.server.deliveries.views import Wait, delivery_view
 from postdate.server.groups.counter import Tally
 from postdate.server.groups.search import SearchPage
+from postdate.server.names import Qualified, bare, tenant_name
 
 MAX_PAGE_BYTES = 2 * KIB * KIB  # Lambda answers at most 6 MB, in which the page is escaped once more.
 
 
-def delivery_page(page: SearchPage, scope: Scope, waits: Mapping[str, Wait]) -> DeliveryPage:
+def delivery_page(page: SearchPage, scope: Scope, waits: Mapping[Qualified, Wait]) -> DeliveryPage:
     items, size = [], 0
     for delivery, cursor_after in page.found:
         items.append(delivery_view(delivery, scope, waits.get(delivery.id)))
@@ -30,7 +31,7 @@ def counts_view(tally: Tally, given: dict[str, Any]) -> CountsView:
     as_of = format_time(tally.as_of)
     items = [
         CauseCountView(
-            count=count, selector={**given, **_selector(cause), "as_of": as_of}, sample_id=tally.sample_ids[cause]
+            count=count, selector={**given, **_selector(cause), "as_of": as_of}, sample_id=bare(tally.sample_ids[cause])
         )
         for cause, count in tally.counts.most_common(MAX_CAUSES_LISTED)
         if cause
@@ -40,4 +41,5 @@ def counts_view(tally: Tally, given: dict[str, Any]) -> CountsView:
 
 def _selector(cause: Cause) -> dict[str, Any]:
     destination = {"endpoint": cause.endpoint} if cause.endpoint else {"host": cause.host}
-    return {**destination, "reason": cause.reason, "status": cause.status}
+    tenant = {"tenant": tenant_name(cause.tenant)} if cause.tenant else {}
+    return {**tenant, **destination, "reason": cause.reason, "status": cause.status}

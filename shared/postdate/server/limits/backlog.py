@@ -10,6 +10,7 @@ from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.limits.limiter import Limiter, Use, Uses, unknown_use, use_of
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.store.indexes import LOW_PRIORITY_FROM, Indexes, IndexRange
 from postdate.server.store.timers import Reservation
@@ -109,7 +110,7 @@ class BacklogReader:
 
     def _due_ids(
         self, shards: Sequence[IndexRange], now: int, expected: int, skipping: Collection[str]
-    ) -> Iterator[str]:
+    ) -> Iterator[Qualified]:
         for since, until in ((0, now), (LOW_PRIORITY_FROM, None)):
             cursor, page_size = None, expected // len(shards) + _SPARE_ENTRIES
             while True:
@@ -119,6 +120,6 @@ class BacklogReader:
                     break
                 page_size *= 2
 
-    def _read(self, ids: Sequence[str]) -> dict[str, Candidate | None]:
+    def _read(self, ids: Sequence[Qualified]) -> dict[Qualified, Candidate | None]:
         """None stands for a delivery that is unreadable."""
         return {name: found and Candidate(*found) for name, found in self.deliveries.get_with_versions(ids).items()}

@@ -18,6 +18,7 @@ from postdate.server.limits.dispatch_times import INDEX_LAG_MS, LOOKAHEAD_MS
 from postdate.server.limits.limiter import Limiter, Uses, limits_digest, limits_of, new_reservation, timer_for
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.limits.waiting import HOLDS, hold_reason
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import DeliveryTimer, Reservation, Timer
@@ -56,7 +57,7 @@ class Dispatcher:
             if limiter.dispatch_at == timer.due:
                 self._run(limiter, timer.due)
 
-    def on_free_slot(self, name: str) -> None:
+    def on_free_slot(self, name: Qualified) -> None:
         with self.workers.lock(f"dispatcher {name}"):
             limiter = self.limiters.get(name)
             if limiter.has_backlog:

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from postdate.contract.requests.patches import Document
-from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
+from postdate.server.credentials.scopes import Caller
 from postdate.server.credentials.signing import Salts
+from postdate.server.credentials.tenants import Tenants
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, OAuth2, Stop
 from postdate.server.endpoints.requests import changed_fields, patched
 from postdate.server.endpoints.secrets import EndpointSecrets
@@ -16,7 +17,9 @@ from postdate.server.endpoints.writer import EndpointWriter
 from postdate.server.limits.breaker import Breaker
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.limits.waiting_retries import WaitingRetries
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
+from postdate.server.store.pointers import PointerStore
 
 
 @service
@@ -28,50 +31,56 @@ class EndpointManager:
     limiters: LimiterStore
     breaker: Breaker
     waiting_retries: WaitingRetries
-    policy: AddressPolicy
+    pointers: PointerStore
+    tenants: Tenants
     clock: Clock
     random: RandomSource
 
-    def put(self, name: str, settings: EndpointSettings, managed_by: str | None = None) -> Endpoint:
+    def put(self, name: Qualified, settings: EndpointSettings, managed_by: str | None, caller: Caller) -> Endpoint:
         def new() -> Endpoint:
+            self.pointers.note_name(name)
             now, salts = self.deleted.creation_time(name), Salts(current=self.random.token(15))
             return Endpoint(name=name, settings=settings, salts=salts, created_at=now, updated_at=now)
 
         def as_put(endpoint: Endpoint) -> Endpoint:
             return replace(endpoint, settings=settings, managed_by=managed_by or endpoint.managed_by)
 
-        return self._change_settings(lambda: self.endpoints.get(name) or new(), as_put)
+        return self._change_settings(lambda: self.endpoints.get(name) or new(), as_put, caller)
 
-    def patch(self, name: str, patch: Document) -> Endpoint:
+    def patch(self, name: Qualified, patch: Document, caller: Caller) -> Endpoint:
         encrypt, decrypt = self.secrets.encrypter(name), self.secrets.decrypt
         return self._change_settings(
-            lambda: self.endpoints.find(name), lambda current: patched(current, patch, encrypt, decrypt)
+            lambda: self.endpoints.find(name), lambda current: patched(current, patch, encrypt, decrypt), caller
         )
 
-    def compare(self, name: str, settings: EndpointSettings, managed_by: str | None) -> list[str] | None:
+    def compare(
+        self, name: Qualified, settings: EndpointSettings, managed_by: str | None, caller: Caller
+    ) -> list[str] | None:
         """The fields that a PUT would change, or None if it would create the endpoint."""
-        self._check(settings)
         endpoint = self.endpoints.get(name)
+        self._check(name, endpoint, settings, caller)
         self.writer.check(name, endpoint, settings.topics)
         if endpoint is None:
             return None
         changes = changed_fields(endpoint.settings, settings)
         return changes if managed_by in (None, endpoint.managed_by) else [*changes, "managed_by"]
 
-    def pause(self, name: str, by: str, note: str | None) -> Endpoint:
+    def pause(self, name: Qualified, by: str, note: str | None) -> Endpoint:
         def paused(endpoint: Endpoint) -> Endpoint:
             now = self.clock.now()
             if endpoint.state != "paused":
-                return replace(endpoint, state="paused", stopped=Stop(at=now, by=by, note=note), updated_at=now)
+                return replace(
+                    endpoint, state="paused", stopped=Stop(at=now, by=by, note=note), updated_at=now, updated_by=by
+                )
             # A repeat keeps the first pause's time and key, and may say more.
             return replace(endpoint, stopped=replace(endpoint.stopped or Stop(), note=note)) if note else endpoint
 
         return self.endpoints.update(name, paused)[1]
 
-    def resume(self, name: str, *, retry_now: bool) -> Endpoint:
+    def resume(self, name: Qualified, by: str, *, retry_now: bool) -> Endpoint:
         def resumed(endpoint: Endpoint) -> Endpoint:
             if endpoint.state != "active":
-                endpoint = replace(endpoint, state="active", stopped=None, updated_at=self.clock.now())
+                endpoint = replace(endpoint, state="active", stopped=None, updated_at=self.clock.now(), updated_by=by)
             return replace(endpoint, backing_off_until=0) if retry_now else endpoint
 
         asked_at = self.clock.now()
@@ -83,21 +92,24 @@ class EndpointManager:
             self.waiting_retries.retry_now(name, asked_at)
         return endpoint
 
-    def delete(self, name: str) -> Endpoint:
+    def delete(self, name: Qualified) -> Endpoint:
         endpoint = self.endpoints.find(name)
         self.deleted.remember(endpoint)
         self.writer.delete(name)
         self.limiters.restart_dispatcher(name)
         return endpoint
 
-    def _change_settings(self, read: Callable[[], Endpoint], rule: Callable[[Endpoint], Endpoint]) -> Endpoint:
+    def _change_settings(
+        self, read: Callable[[], Endpoint], rule: Callable[[Endpoint], Endpoint], caller: Caller
+    ) -> Endpoint:
         """If someone else writes first, the rule is applied again to what they wrote."""
         now = self.clock.now()
 
         def with_settings(endpoint: Endpoint) -> Endpoint:
             changed = rule(endpoint)
-            self._check(changed.settings)
-            return endpoint if changed == endpoint else replace(changed, updated_at=now)
+            self._check(endpoint.name, endpoint if endpoint.version else None, changed.settings, caller)
+            is_unchanged = endpoint.version and changed == endpoint
+            return endpoint if is_unchanged else replace(changed, updated_at=now, updated_by=caller.name)
 
         before, after = self.writer.change(read, with_settings)
         # Unchanged settings may come from the repeat of a request that failed before it restarted the dispatcher.
@@ -105,8 +117,10 @@ class EndpointManager:
             self.limiters.restart_dispatcher(after.name)
         return after
 
-    def _check(self, settings: EndpointSettings) -> None:
-        policy = replace(self.policy, public_only=settings.public_only)
+    def _check(self, name: Qualified, current: Endpoint | None, settings: EndpointSettings, caller: Caller) -> None:
+        if settings.uses_target_role or (current and current.settings.uses_target_role):  # All tenants share that role.
+            caller.require_whole_stack("Setting or changing an endpoint with an `arn`, or with `auth` of type `aws`,")
+        policy = replace(self.tenants.policy_for(tenant_of(name)), public_only=settings.public_only)
         policy.require_allowed(settings.url or None, field="url")
         if isinstance(settings.auth, OAuth2):
             policy.require_allowed(settings.auth.token_url, field="auth.token_url")

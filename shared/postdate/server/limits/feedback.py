@@ -18,6 +18,7 @@ from postdate.server.limits.dispatch_times import workers_dispatch
 from postdate.server.limits.dispatcher import Dispatcher
 from postdate.server.limits.limiter import reached_by
 from postdate.server.limits.limiter_store import LimiterStore
+from postdate.server.names import Qualified
 from postdate.server.record import service
 
 DEFAULT_BACK_OFF_MS = 30 * SECOND_MS  # After a 429 with no Retry-After.
@@ -81,9 +82,11 @@ def is_backpressure(result: AttemptResult) -> bool:
     return _says_gone(result) or _asks_to_back_off(result)
 
 
-def apply_backpressure(endpoint: Endpoint, delivery_id: str, result: AttemptResult, now: int) -> Endpoint:
+def apply_backpressure(endpoint: Endpoint, delivery_id: Qualified, result: AttemptResult, now: int) -> Endpoint:
     if _says_gone(result) and result.attempt.outcome == "permanent" and endpoint.state == "active":
-        return replace(endpoint, state="disabled", stopped=Stop(at=now, delivery_id=delivery_id), updated_at=now)
+        return replace(
+            endpoint, state="disabled", stopped=Stop(at=now, delivery_id=delivery_id), updated_at=now, updated_by=None
+        )
     if _asks_to_back_off(result):
         until = now + (DEFAULT_BACK_OFF_MS if result.retry_after_ms is None else result.retry_after_ms)
         if until > max(now, endpoint.backing_off_until):

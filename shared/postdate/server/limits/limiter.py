@@ -14,6 +14,7 @@ from postdate.contract.limits import MINUTE_MS, SECOND_MS
 from postdate.contract.names import digest
 from postdate.server.deliveries.record import Delivery
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, RateLimit
+from postdate.server.names import Qualified
 from postdate.server.record import Record
 from postdate.server.store.timers import DeliveryTimer, Reservation, Timer
 from postdate.server.store.traffic import receiver_group
@@ -34,7 +35,7 @@ def new_reservation(delivery: Delivery, version: str, not_before: int, limits: s
     return Reservation(delivery.id, version[:_VERSION_CHARACTERS], delivery.attempt_count, not_before, limits)
 
 
-def timer_for(reservation: Reservation, endpoint: str, *, is_high: bool = False) -> Timer:
+def timer_for(reservation: Reservation, endpoint: Qualified, *, is_high: bool = False) -> Timer:
     """A retry or a `low` one does not go to bulk by itself: while it waited there, it would keep its capacity."""
     due, group = reservation.not_before - CLAIM_LEAD_MS, receiver_group(endpoint)
     return DeliveryTimer(
@@ -88,7 +89,7 @@ def unknown_use(reservation: Reservation, now: int) -> Use:
 
 @dataclass(frozen=True, kw_only=True)
 class Limiter(Record):
-    name: str
+    name: Qualified
     endpoint_created_at: int = 0
     reservations: tuple[Reservation, ...] = ()
     """Those whose attempts have not been seen to end. Each takes a concurrency slot."""
@@ -137,7 +138,7 @@ class Limiter(Record):
             kept.append(each)
         return replace(self, reservations=tuple(kept))
 
-    def reservation_for(self, delivery_id: str, version: str) -> Reservation | None:
+    def reservation_for(self, delivery_id: Qualified, version: str) -> Reservation | None:
         return next((r for r in self.reservations if r.delivery_id == delivery_id and r.is_for(version)), None)
 
     def after_hold(self, now: int, *, is_high: bool = False) -> Self:

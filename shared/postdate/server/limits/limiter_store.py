@@ -8,6 +8,7 @@ from postdate.contract.limits import DAY_MS
 from postdate.server.aws.workers import Workers
 from postdate.server.limits.dispatch_times import INDEX_LAG_MS
 from postdate.server.limits.limiter import Limiter
+from postdate.server.names import Qualified
 from postdate.server.store import keys
 from postdate.server.store.items import key_of
 from postdate.server.store.keys import Key, position
@@ -46,21 +47,21 @@ class LimiterStore(Store[Limiter]):
     def key(self, record: Limiter) -> Key:
         return keys.limiter(record.name)
 
-    def get(self, endpoint: str) -> Limiter:
+    def get(self, endpoint: Qualified) -> Limiter:
         now = self.table.clock.now()
         limiter = self._get(keys.limiter(endpoint)) or Limiter(name=endpoint)
         self._backlog_seen_at[endpoint] = now if limiter.has_backlog and not limiter.is_stalled(now) else 0
         return limiter
 
-    def had_backlog_just_now(self, endpoint: str) -> bool:
+    def had_backlog_just_now(self, endpoint: Qualified) -> bool:
         """From this process's last read. It saves a burst of deliveries from each reading the same large item."""
         return self.table.clock.now() < self._backlog_seen_at.get(endpoint, 0) + _BACKLOG_FRESH_MS
 
-    def those_with_backlog(self, endpoints: Sequence[str]) -> set[str]:
+    def those_with_backlog(self, endpoints: Sequence[Qualified]) -> set[Qualified]:
         items = self.table.get_many(list(map(keys.limiter, endpoints)), ("lane",))
         return {key_of(item).name for item in items if "lane" in item}
 
-    def restart_dispatcher(self, endpoint: str) -> None:
+    def restart_dispatcher(self, endpoint: Qualified) -> None:
         self.update(endpoint, lambda limiter: limiter.with_dispatch_now(self.table.clock.now()))
 
     def repair_dispatcher(self, limiter: Limiter) -> None:
@@ -70,14 +71,14 @@ class LimiterStore(Store[Limiter]):
         else:
             self.restart_dispatcher(limiter.name)
 
-    def update(self, endpoint: str, rule: _LimiterRule, *, is_urgent: bool = False) -> Limiter:
+    def update(self, endpoint: Qualified, rule: _LimiterRule, *, is_urgent: bool = False) -> Limiter:
         """Applies the rule, and sends the dispatcher a timer if its time has changed, or a `high` one is waiting."""
         before, after = self.change_together(endpoint, rule)
         if after.dispatch_at is not None and (is_urgent or after.dispatch_at != before.dispatch_at):
             self._send_timer(endpoint, after.dispatch_at, "urgent" if is_urgent else "ordinary")
         return after
 
-    def change_together(self, endpoint: str, rule: _LimiterRule) -> tuple[Limiter, Limiter]:
+    def change_together(self, endpoint: Qualified, rule: _LimiterRule) -> tuple[Limiter, Limiter]:
         """Only one write to an item can win at a time, so one thread writes the changes of all that are waiting.
 
         Each thread gets the limiter before and after its own rule, as if they had written one by one.
@@ -110,7 +111,7 @@ class LimiterStore(Store[Limiter]):
             finally:
                 waiting.remove(mine)
 
-    def _send_timer(self, endpoint: str, due: int, traffic: Traffic = "ordinary") -> None:
+    def _send_timer(self, endpoint: Qualified, due: int, traffic: Traffic = "ordinary") -> None:
         self._timers.arm([DispatchTimer(endpoint, due, precise=True, traffic=traffic)])
 
     def _attributes(self, record: Limiter) -> Attributes:

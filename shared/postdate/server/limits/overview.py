@@ -16,6 +16,7 @@ from postdate.server.limits import waiting
 from postdate.server.limits.backlog import BacklogReader
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.limits.waiting import Standing
+from postdate.server.names import NO_NAME, Qualified
 from postdate.server.ordering.queues import QueueEntryStore
 from postdate.server.record import service
 from postdate.server.store.records import UnreadableItem
@@ -56,7 +57,7 @@ class Overviews:
             for endpoint, health in zip(endpoints, healths, strict=True)
         ]
 
-    def waits(self, deliveries: Sequence[Delivery]) -> dict[str, Wait]:
+    def waits(self, deliveries: Sequence[Delivery]) -> dict[Qualified, Wait]:
         """By id, for those that wait. Only held ones cost reads."""
         places = {one.id: one.order for one in deliveries if one.order and one.order.is_behind}
         ahead = zip(places, self.workers.map(self.entries.ahead_of, list(places.values())), strict=True)
@@ -72,7 +73,7 @@ class Overviews:
         """Those that it has, by field. They cost up to three reads, so no create or list asks for them."""
         if delivery.erased:
             return {}
-        name = delivery.message.endpoint or ""
+        name = delivery.message.endpoint or NO_NAME
         try:
             standing = self._standings([delivery]).get(name)
             is_limited = standing is not None and standing.endpoint.settings.is_limited

@@ -15,6 +15,7 @@ from postdate.server.deliveries.record import Delivery, Retries
 from postdate.server.deliveries.views import Wait
 from postdate.server.endpoints.health import Health, breaker_is_open
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.names import Qualified, bare
 
 MAX_BREAKER_HOLD_MS = 3 * DAY_MS
 _RECENT_FAILURE_MS = DAY_MS
@@ -140,13 +141,13 @@ def wait_of(delivery: Delivery, standing: Standing | None, now: int) -> Wait | N
     return None
 
 
-def wait_in_order(front: str | None, before: str | None) -> Wait:
+def wait_in_order(front: Qualified | None, before: Qualified | None) -> Wait:
     explanation = _explanation(
         "Behind another with its order key",
-        f"Waits for {before or 'the one before it'}.",
+        f"Waits for {bare(before) or 'the one before it'}.",
         "It can go once all that are ahead of it are delivered, dead or cancelled.",
     )
-    return Wait("order", explanation, blocked_by=before, queue_front=front)
+    return Wait("order", explanation, blocked_by=bare(before), queue_front=bare(front))
 
 
 def obstacle_of(delivery: Delivery, standing: Standing | None, now: int, *, has_backlog: bool) -> ObstacleView | None:

@@ -12,6 +12,7 @@ from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.effective_settings import effective_settings
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
 from postdate.server.store.groups import Group
 from postdate.server.store.indexes import Indexes
@@ -42,12 +43,12 @@ class WaitingRetries:
     workers: Workers
     clock: Clock
 
-    def retry_now(self, endpoint: str, asked_at: int) -> None:
+    def retry_now(self, endpoint: Qualified, asked_at: int) -> None:
         """Does the first page at once. The rest goes on as a job."""
         job = Job(kind="retry_now", subject=(endpoint,), asked_at=asked_at, due_at=self.clock.now())
         self.jobs.start_here(job, self.bring_page_forward)
 
-    def retry_after_recovery(self, endpoint: str) -> None:
+    def retry_after_recovery(self, endpoint: Qualified) -> None:
         self.jobs.start("retry_early", endpoint)
 
     def bring_page_forward(self, job: Job) -> str | None:
@@ -56,7 +57,7 @@ class WaitingRetries:
         return cursor
 
     def retry_page_early(self, job: Job) -> str | None:
-        endpoint = self.endpoints.get(job.subject[0])
+        endpoint = self.endpoints.get(job.name)
 
         def retry_early(delivery: Delivery, soonest: int) -> Delivery:
             if not belongs_to(delivery, endpoint):
@@ -68,38 +69,39 @@ class WaitingRetries:
         self._change(ids, job, retry_early)
         return cursor
 
-    def _page(self, job: Job) -> tuple[list[str], str | None]:
+    def _page(self, job: Job) -> tuple[list[Qualified], str | None]:
         """The ids of some that may be waiting to retry, and the cursor to go on after."""
         if job.cursor:
             by_pointers = job.cursor.startswith(_BY_POINTERS)
         else:
-            group = Group("endpoint", job.subject[0])
+            group = Group("endpoint", job.name)
             by_pointers = (
-                self.migrations.is_complete(2) and self.pointers.all_if_few(group, MAX_OWN_DELIVERIES) is not None
+                self.migrations.has_pointers(tenant_of(job.name), 2)
+                and self.pointers.all_if_few(group, MAX_OWN_DELIVERIES) is not None
             )
         return self._own_page(job) if by_pointers else self._pending_page(job)
 
-    def _own_page(self, job: Job) -> tuple[list[str], str | None]:
-        partitions = Group("endpoint", job.subject[0]).member_partitions()
+    def _own_page(self, job: Job) -> tuple[list[Qualified], str | None]:
+        partitions = Group("endpoint", job.name).member_partitions()
         after = job.cursor and job.cursor.removeprefix(_BY_POINTERS)
         entries, cursor = self.pointers.page(partitions, after, BULK_PAGE_ROWS)
         found = self.deliveries.get_without_bodies([entry.name for entry in entries], skips_unreadable=True)
         ids = [each.id for each in found.values() if each.is_retrying]
         return ids, cursor and _BY_POINTERS + cursor
 
-    def _pending_page(self, job: Job) -> tuple[list[str], str | None]:
-        lanes = self.indexes.lanes("armed", "parked")
+    def _pending_page(self, job: Job) -> tuple[list[Qualified], str | None]:
+        lanes = self.indexes.lanes("armed", "parked", beside=tenant_of(job.name))
         entries, cursor = self.indexes.page(lanes, BULK_PAGE_ROWS, after=job.cursor, since=job.asked_at)
-        retrying = [entry for entry in entries if entry.hint.endpoint == job.subject[0] and entry.may_be_retrying]
+        retrying = [entry for entry in entries if entry.hint.endpoint == job.name and entry.may_be_retrying]
         if len(retrying) > BULK_PAGE_ROWS:
             retrying = retrying[:BULK_PAGE_ROWS]
             cursor = retrying[-1].position
         return [entry.name for entry in retrying], cursor
 
-    def _change(self, ids: Sequence[str], job: Job, rule: _Rule) -> None:
+    def _change(self, ids: Sequence[Qualified], job: Job, rule: _Rule) -> None:
         outbox: list[Timer] = []
 
-        def change(delivery_id: str) -> None:
+        def change(delivery_id: Qualified) -> None:
             # The new attempt starts after `asked_at` by any worker's clock, so a later page leaves it alone.
             soonest = max(self.clock.now(), job.asked_at + 1)
             if delivery := self.deliveries.get(delivery_id):

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from postdate.contract.limits import MINUTE_MS
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import Workers
 from postdate.server.maintenance.sweeps import Sweep
+from postdate.server.names import DEFAULT, qualify
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.indexes import IndexEntry, Indexes, IndexRange, Shard
@@ -131,7 +132,7 @@ class Armer:
             with suppress(VersionConflict):  # Another worker has armed the same page.
                 self.marks.save(moved)
                 if moved.backup_at > mark.backup_at:
-                    self.timers.arm([ArmTimer(str(mark.shard), moved.backup_at)])
+                    self.timers.arm([ArmTimer(qualify(DEFAULT, str(mark.shard)), moved.backup_at)])
         return _Result(len(armed), continues)
 
     def _send(self, entries: list[IndexEntry]) -> set[Timer]:
@@ -171,4 +172,4 @@ def _parked(shard: Shard) -> IndexRange:
 
 
 def _shard_named(name: str) -> Shard:
-    return int(name) if name.isdigit() else cast(Shard, name)
+    return int(name) if name.isdigit() else name

@@ -13,6 +13,7 @@ from postdate.server.limits.backlog import BacklogReader
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.maintenance.repairs import MAX_REPAIRS_PER_SWEEP, SWEEP_PAGE_ROWS, Repairer
 from postdate.server.maintenance.sweeps import Sweep
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.store.indexes import IndexEntry, Indexes
 from postdate.server.store.records import UnreadableItem
@@ -53,7 +54,7 @@ class BacklogChecker:
         # This page of held deliveries is read again until all of its endpoints have been checked.
         return sweep if sweep.cursors.backlogs else replace(sweep, cursors=replace(sweep.cursors, held=cursor))
 
-    def _repair_dispatchers(self, sweep: Sweep, held_since: Mapping[str, int]) -> Sweep:
+    def _repair_dispatchers(self, sweep: Sweep, held_since: Mapping[Qualified, int]) -> Sweep:
         after = sweep.cursors.backlogs
         # One endpoint's long backlog can fill the page of held deliveries, and must not hide the others.
         listed, has_more = self.indexes.endpoints_with_backlog(after, _MAX_ENDPOINTS_PER_SWEEP)
@@ -64,7 +65,7 @@ class BacklogChecker:
         restarted: dict[str, bool] = {}
         late_since: list[int | None] = []
 
-        def check(name: str) -> None:
+        def check(name: Qualified) -> None:
             restarted[name], since = self._check(name, held_since.get(name))
             late_since.append(since)
 
@@ -80,7 +81,7 @@ class BacklogChecker:
             sweep, dispatchers_started=sum(restarted.values()), cursors=replace(sweep.cursors, backlogs=cursor)
         )
 
-    def _check(self, name: str, held_since: int | None) -> tuple[bool, int | None]:
+    def _check(self, name: Qualified, held_since: int | None) -> tuple[bool, int | None]:
         """Repairs the endpoint's dispatcher if need be. Says whether it did, and since when the backlog is overdue."""
         try:
             endpoint, limiter = self.endpoints.get(name), self.limiters.get(name)

@@ -9,6 +9,7 @@ from postdate.server.endpoints.store import EndpointStore
 from postdate.server.limits.backlog import BacklogReader
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.maintenance.sweeps import Sweep, SweepStore
+from postdate.server.names import TenantId
 from postdate.server.record import service
 from postdate.server.store.indexes import IndexEntry, Indexes
 from postdate.server.store.jobs import Jobs
@@ -23,12 +24,8 @@ _MOST_CHECKED = 100  # Of backlogs, and of jobs. The sweep, which the alarm goes
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    now: int
-    sending: bool
     oldest_overdue_ms: int
     oldest_held_ms: int
-    held_alarm_ms: int
-    dead_letters: int
     sweeps: list[Sweep]
     migration: Migration | None
 
@@ -42,26 +39,23 @@ class StatusReader:
     limiters: LimiterStore
     backlogs: BacklogReader
     indexes: Indexes
-    held_alarm_ms: int
-    sending: bool
     workers: Workers
     clock: Clock
 
     def read(self) -> Status:
         now, indexes = self.clock.now(), self.indexes
         held, _ = indexes.page(indexes.lanes("held"), _HELD_PER_SHARD, until=now)
-        dead, _ = indexes.page(indexes.lanes("dead"), MAX_DEAD_LETTERS_COUNTED)
         sweeps = self.sweeps.latest(_SWEEPS_SHOWN)
         return Status(
-            now=now,
-            sending=self.sending,
             oldest_overdue_ms=now - self._overdue_since(held, next(iter(sweeps), None), now),
             oldest_held_ms=now - held[0].time if held else 0,
-            held_alarm_ms=self.held_alarm_ms,
-            dead_letters=min(len(dead), MAX_DEAD_LETTERS_COUNTED),
             sweeps=sweeps,
             migration=self._unfinished_or_last_migration(),
         )
+
+    def count_dead_letters(self, tenant: TenantId | None) -> int:
+        dead, _ = self.indexes.page(self.indexes.dead_letters(tenant), MAX_DEAD_LETTERS_COUNTED)
+        return min(len(dead), MAX_DEAD_LETTERS_COUNTED)
 
     def _unfinished_or_last_migration(self) -> Migration | None:
         first = self.migrations.current(2)

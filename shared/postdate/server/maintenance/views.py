@@ -1,9 +1,11 @@
 """Sweeps and the stack's status as the API shows them."""
 
-from postdate.contract.enums import MigrationState, Scope
+from postdate.contract.enums import MigrationState
 from postdate.contract.times import to_datetime
 from postdate.contract.views.base import as_seconds, optional_datetime
 from postdate.contract.views.status import MigrationView, StatusView, SweepView
+from postdate.server.aws.settings import Settings
+from postdate.server.credentials.scopes import Caller
 from postdate.server.maintenance.status import Status
 from postdate.server.maintenance.sweeps import Sweep
 from postdate.server.store.migrations import Migration
@@ -25,17 +27,21 @@ def sweep_view(sweep: Sweep) -> SweepView:
     )
 
 
-def status_view(status: Status, scope: Scope) -> StatusView:
+def status_view(
+    status: Status | None, dead_letters: int | None, caller: Caller, settings: Settings, now: int
+) -> StatusView:
+    """`status` is None for a caller that may not know of other tenants."""
     return StatusView(
-        now=to_datetime(status.now),
-        scope=scope,
-        sending=status.sending,
-        oldest_overdue_seconds=as_seconds(status.oldest_overdue_ms),
-        oldest_held_seconds=as_seconds(status.oldest_held_ms),
-        held_alarm_seconds=as_seconds(status.held_alarm_ms),
-        dead_letters=status.dead_letters,
-        sweeps=[sweep_view(sweep) for sweep in status.sweeps],
-        migration=_migration_view(status.migration, status.now),
+        now=to_datetime(now),
+        scope=caller.scope,
+        tenant=caller.reach.text,
+        sending=settings.sending,
+        oldest_overdue_seconds=as_seconds(status.oldest_overdue_ms) if status else None,
+        oldest_held_seconds=as_seconds(status.oldest_held_ms) if status else None,
+        held_alarm_seconds=as_seconds(settings.held_alarm_ms),
+        dead_letters=dead_letters,
+        sweeps=[sweep_view(sweep) for sweep in status.sweeps] if status else [],
+        migration=_migration_view(status.migration, now) if status else None,
     )
 
 

@@ -11,6 +11,7 @@ from itertools import chain, groupby
 from typing import Any, ClassVar, Literal
 
 from postdate.contract.limits import DAY_MS
+from postdate.server.names import Qualified
 from postdate.server.ordering.place import OrderPlace
 from postdate.server.record import Record
 from postdate.server.store import keys
@@ -53,7 +54,7 @@ class QueueEntry(Record):
     kind: EntryKind
     position: int
     """For a pending delivery, its rank."""
-    delivery_id: str
+    delivery_id: Qualified
     kept_until: int | None = None
 
 
@@ -107,7 +108,7 @@ class QueueEntryStore(Store[QueueEntry]):
         first, last = (keys.queue_entry(queue, kind, rank) for rank in (position + 1, _HIGHEST_RANK))
         return map(self.decode, self.table.query_all(first.pk, (first.sk, last.sk), page_size=_PAGE_ENTRIES))
 
-    def ahead_of(self, place: OrderPlace) -> tuple[str | None, str | None]:
+    def ahead_of(self, place: OrderPlace) -> tuple[Qualified | None, Qualified | None]:
         """The ids of the first delivery of the queue, and of the one just before this place."""
         first, last = (keys.queue_entry(place.queue, "pending", rank) for rank in (0, max(0, place.rank - 1)))
         span = (first.sk, last.sk)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from postdate.contract.errors import Conflict, Invalid
 from postdate.server.aws.clock import Clock
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.schedules import windows
 from postdate.server.schedules.calendar import Timing
@@ -75,7 +76,7 @@ class Backfiller:
         _require_room(len(transaction.schedule.waiting))
         return transaction if transaction.runs else None
 
-    def _windows_to_run(self, name: str, since: int, until: int, before_creation: list[int]) -> list[int]:
+    def _windows_to_run(self, name: Qualified, since: int, until: int, before_creation: list[int]) -> list[int]:
         """After a schedule's creation its run records say what its windows were, since its timing may have changed."""
         earlier = self.run_store.before(name, since)
         records = [*([earlier] if earlier else []), *_bounded(self.run_store.between(name, since, until))]
@@ -84,7 +85,7 @@ class Backfiller:
         unrecorded = (w for w in before_creation if not any(gap.window <= w <= gap.last_window for gap in gaps))
         return sorted({*recorded, *unrecorded})
 
-    def _records_covering(self, name: str, wanted: list[int]) -> list[Run]:
+    def _records_covering(self, name: Qualified, wanted: list[int]) -> list[Run]:
         """The runs of these windows, and the gaps that may cover the windows that have no run of their own."""
         records = {run.id: run for run in self.run_store.get_many(name, [run_id(name, window) for window in wanted])}
         for window in reversed([window for window in wanted if run_id(name, window) not in records]):

@@ -12,6 +12,7 @@ from postdate.server.deliveries.destinations import Destinations
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.openings import require_an_opening
 from postdate.server.endpoints.retry import without_defaults
+from postdate.server.names import Qualified, bare
 from postdate.server.record import service
 from postdate.server.schedules.planner import Planner
 from postdate.server.schedules.record import Schedule, ScheduleTransaction
@@ -20,6 +21,7 @@ from postdate.server.schedules.store import ScheduleStore, existing
 from postdate.server.schedules.writer import ScheduleWriter
 from postdate.server.store import keys
 from postdate.server.store.groups import Group
+from postdate.server.store.pointers import PointerStore
 
 _SCHEDULES_NAMED = 20
 _STRETCHES_CHECKED = 8
@@ -32,12 +34,14 @@ class ScheduleManager:
     writer: ScheduleWriter
     planner: Planner
     bodies: BodyStore
+    pointers: PointerStore
     destinations: Destinations
     clock: Clock
 
     def put(self, wanted: Schedule) -> Schedule:
         """`wanted` is the schedule as it would be if it were new."""
         fresh = self._checked(wanted)
+        self.pointers.note_name(wanted.name)
         # If a schedule of this name is being deleted, one round finishes that, and the next creates the new one.
         for _ in range(3):
             current = self.schedules.get(wanted.name)
@@ -57,27 +61,29 @@ class ScheduleManager:
         current = self.schedules.get(wanted.name)
         return None if current is None or current.state == "deleted" else _changed_fields(current, wanted)
 
-    def pause(self, name: str) -> Schedule:
+    def pause(self, name: Qualified, by: str) -> Schedule:
         def plan(schedule: Schedule) -> ScheduleTransaction | None:
             if schedule.state != "active":
                 return None
             now = self.clock.now()
-            return ScheduleTransaction(replace(schedule, state="paused", paused_at=now, updated_at=now))
+            return ScheduleTransaction(replace(schedule, state="paused", paused_at=now, updated_at=now, updated_by=by))
 
         return existing(self.writer.commit_all(self.schedules.find(name), plan), name)
 
-    def resume(self, name: str) -> Schedule:
+    def resume(self, name: Qualified, by: str) -> Schedule:
         def plan(schedule: Schedule) -> ScheduleTransaction | None:
             now = self.clock.now()
             if schedule.state == "paused":
-                resumed = replace(schedule, state="active", resumed_at=now, pause_ended_at=now, updated_at=now)
+                resumed = replace(
+                    schedule, state="active", resumed_at=now, pause_ended_at=now, updated_at=now, updated_by=by
+                )
                 return ScheduleTransaction(resumed)
             # The windows of the pause get their records before we answer, so that the caller can list them.
             return self.planner.record_windows(schedule, now - schedule.offset) if schedule.state == "active" else None
 
         return existing(self.writer.commit_all(self.schedules.find(name), plan), name)
 
-    def delete(self, name: str) -> Schedule:
+    def delete(self, name: Qualified) -> Schedule:
         def mark_deleted(schedule: Schedule) -> ScheduleTransaction | None:
             return None if schedule.state == "deleted" else ScheduleTransaction(replace(schedule, state="deleted"))
 
@@ -89,13 +95,15 @@ class ScheduleManager:
         self.writer.commit_all(self.writer.commit_all(found, mark_deleted), end_its_runs)
         return found
 
-    def require_unused(self, endpoint: str) -> None:
+    def require_unused(self, endpoint: Qualified) -> None:
         """Call it before the endpoint is deleted."""
-        if users := [schedule.name for schedule in self.schedules.in_group(Group("endpoint", endpoint))]:
+        if users := [bare(schedule.name) for schedule in self.schedules.in_group(Group("endpoint", endpoint))]:
             more = f" and {len(users) - _SCHEDULES_NAMED} more" if len(users) > _SCHEDULES_NAMED else ""
             names = ", ".join(users[:_SCHEDULES_NAMED]) + more
             fix = "delete them or give them another destination first"
-            raise Conflict(f"Endpoint {endpoint} is used by these schedules: {names}; {fix}.", code="endpoint_in_use")
+            raise Conflict(
+                f"Endpoint {bare(endpoint)} is used by these schedules: {names}; {fix}.", code="endpoint_in_use"
+            )
 
     def _put_keeping_body(self, wanted: Schedule, current: Schedule) -> Schedule | None:
         """None if another request has changed the body meanwhile, and so may have deleted its object."""
@@ -116,7 +124,7 @@ class ScheduleManager:
         _require_room_for_spread(wanted)
         _require_openings(wanted)
         # Keep this last: `postdate apply` takes `unknown_endpoint` to mean that nothing else is wrong.
-        self.destinations.check(largest_message(wanted), self.destinations.named_by(wanted.message))
+        self.destinations.check(wanted.tenant, largest_message(wanted), self.destinations.named_by(wanted.message))
         return fresh
 
     def _plan_put(self, wanted: Schedule, schedule: Schedule) -> ScheduleTransaction | None:
@@ -146,7 +154,11 @@ class ScheduleManager:
         if has_new_timing:
             first = wanted.timing.window_after(max(now, schedule.last_window))
             changed = replace(changed, timing=wanted.timing, next_window=first)
-        return None if changed == schedule else ScheduleTransaction(replace(changed, updated_at=now))
+        return (
+            None
+            if changed == schedule
+            else ScheduleTransaction(replace(changed, updated_at=now, updated_by=wanted.updated_by))
+        )
 
 
 def _require_room_for_spread(schedule: Schedule) -> None:

@@ -7,6 +7,7 @@ from postdate.contract.errors import Conflict, NotFound
 from postdate.contract.names import digest
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
+from postdate.server.names import Qualified, bare
 from postdate.server.record import service
 from postdate.server.schedules import runs
 from postdate.server.schedules.record import DROPS_PER_WRITE, Run, Schedule, ScheduleTransaction, run_id
@@ -24,7 +25,7 @@ class ManualRuns:
     clock: Clock
     random: RandomSource
 
-    def trigger(self, name: str, idempotency_key: str | None) -> Run:
+    def trigger(self, name: Qualified, idempotency_key: str | None) -> Run:
         """A triggered run is never skipped. Unless `overlap` allows both, it waits for the run that is going."""
         key = digest(idempotency_key) if idempotency_key else self.random.token()
 
@@ -43,7 +44,7 @@ class ManualRuns:
         schedule = existing(self.writer.commit_all(self.schedules.find(name), plan), name)
         return self._find(name, schedule.triggers[key])
 
-    def retry(self, name: str, failed_id: str) -> Run:
+    def retry(self, name: Qualified, failed_id: str) -> Run:
         found = self.schedules.find(name)
         first = self._find(name, failed_id)
 
@@ -61,7 +62,7 @@ class ManualRuns:
         existing(self.writer.commit_all(found, plan), name)
         return self._find(name, failed_id)
 
-    def waiting(self, name: str, origin: RunOrigin | None) -> tuple[list[Run], list[Run]]:
+    def waiting(self, name: Qualified, origin: RunOrigin | None) -> tuple[list[Run], list[Run]]:
         """The waiting runs of this origin, and the others, each in the order in which they would start."""
         schedule = self.schedules.find(name)
         line = (*schedule.requested, *schedule.waiting)
@@ -70,7 +71,7 @@ class ManualRuns:
         chosen = {run.id for run in in_line if _is_from(origin, schedule, run)}
         return [run for run in in_line if run.id in chosen], [run for run in in_line if run.id not in chosen]
 
-    def drop(self, name: str, chosen: list[Run], origin: RunOrigin | None) -> int:
+    def drop(self, name: Qualified, chosen: list[Run], origin: RunOrigin | None) -> int:
         """Gives the number that were still waiting, and so were dropped."""
         # The last in line go first, so that no run starts ahead of its turn while the others are being dropped.
         schedule, doomed = self.schedules.find(name), [run.id for run in reversed(chosen)]
@@ -91,10 +92,10 @@ class ManualRuns:
                 schedule, count = existing(latest, name), count + len(dropped)
                 doomed = [run for run in doomed if run not in dropped]
 
-    def _find(self, name: str, wanted_id: str) -> Run:
+    def _find(self, name: Qualified, wanted_id: str) -> Run:
         run = self.run_store.get(name, wanted_id)
         if run is None:
-            raise NotFound(f"Schedule {name} has no run {wanted_id}; list its runs to find the id.")
+            raise NotFound(f"Schedule {bare(name)} has no run {wanted_id}; list its runs to find the id.")
         return run
 
 

@@ -15,6 +15,7 @@ from postdate.server.endpoints.health import Health, HealthStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.limits.waiting import HOLDS, block_explanation, hold_reason
+from postdate.server.names import bare
 from postdate.server.record import service
 from postdate.server.schedules import windows
 from postdate.server.schedules.record import Run, Schedule
@@ -37,8 +38,10 @@ class Obstacles:
         healths = {health.name: health for health in self.healths.of_each([*endpoints.values()])}
 
         def of_one(schedule: Schedule) -> BlockedView | None:
-            name = schedule.message.endpoint or ""
-            return self._of(schedule, endpoints.get(name), healths.get(name))
+            name = schedule.message.endpoint
+            return (
+                self._of(schedule, endpoints.get(name), healths.get(name)) if name else self._of(schedule, None, None)
+            )
 
         return self.workers.map(of_one, schedules)
 
@@ -63,7 +66,7 @@ class Obstacles:
             reason=reason,
             explanation=block_explanation(reason, later_windows if run and schedule.state == "active" else None),
             run=run.id if run else None,
-            delivery_id=run.delivery_id if run else None,
+            delivery_id=bare(run.delivery_id) if run else None,
             next_attempt_at=optional_datetime(next_attempt_at),
             last_error=_endpoint_error(endpoint, health, reason) or _last_error(batch),
             later_windows=later_windows,
@@ -97,15 +100,21 @@ def _run_problem(run: Run, batch: Delivery | None) -> BlockReason | None:
 def _endpoint_error(endpoint: Endpoint | None, health: Health | None, reason: BlockReason) -> LastErrorView | None:
     """The failure that put the endpoint in this state may be another delivery's. A pause is nobody's failure."""
     if endpoint and (stop := endpoint.stopped) and stop.at and stop.delivery_id:
-        return LastErrorView(at=to_datetime(stop.at), status=HTTPStatus.GONE, error=None, delivery_id=stop.delivery_id)
+        return LastErrorView(
+            at=to_datetime(stop.at), status=HTTPStatus.GONE, error=None, delivery_id=bare(stop.delivery_id)
+        )
     last = health.last_failure if health else None
     if last is None or reason not in ("endpoint_disabled", "endpoint_failing", "endpoint_backing_off"):
         return None
-    return LastErrorView(at=to_datetime(last.at), status=last.status, error=last.error, delivery_id=last.delivery_id)
+    return LastErrorView(
+        at=to_datetime(last.at), status=last.status, error=last.error, delivery_id=bare(last.delivery_id)
+    )
 
 
 def _last_error(batch: Delivery | None) -> LastErrorView | None:
     if batch is None or not batch.attempts or batch.attempts[-1].outcome == "accepted":
         return None
     last = batch.attempts[-1]
-    return LastErrorView(at=to_datetime(last.started_at), status=last.status, error=last.error, delivery_id=batch.id)
+    return LastErrorView(
+        at=to_datetime(last.started_at), status=last.status, error=last.error, delivery_id=bare(batch.id)
+    )

@@ -79,7 +79,7 @@ class Planner:
     def _going(self, schedule: Schedule) -> _Going:
         running = self.run_store.get_many_serializable(schedule.name, schedule.running)
         batches = self.deliveries.get_many_serializable([run.delivery_id for run in running if run.delivery_id])
-        return [(run, batches.get(run.delivery_id or "")) for run in running]
+        return [(run, batches.get(run.delivery_id) if run.delivery_id else None) for run in running]
 
     def _batch_of(self, run: Run) -> Delivery | None:
         """The one whose outcome the run has not counted yet."""

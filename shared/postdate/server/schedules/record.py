@@ -13,6 +13,7 @@ from postdate.contract.names import OWN_PREFIX, digest
 from postdate.contract.times import to_datetime
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Delivery
+from postdate.server.names import Qualified, TenantId, tenant_of
 from postdate.server.record import Record
 from postdate.server.schedules.calendar import Timing
 
@@ -32,7 +33,7 @@ ENDINGS_KEPT = 10  # In a run's history.
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule(Record):
-    name: str
+    name: Qualified
     message: Message
     timing: Timing
     catch_up: CatchUp
@@ -74,8 +75,13 @@ class Schedule(Record):
     spread_ended_at: int = 0
     """When a new timing or spread last ended the wait of a window whose time had passed."""
     managed_by: str | None = None
+    updated_by: str | None = None
     armed_for: int | None = None
     """The time of the timer that it has, if it has one."""
+
+    @property
+    def tenant(self) -> TenantId:
+        return tenant_of(self.name)
 
     @property
     def offset(self) -> int:
@@ -147,7 +153,7 @@ class RunEnding:
 @dataclass(frozen=True, kw_only=True)
 class Run(Record):
     id: str
-    schedule: str
+    schedule: Qualified
     window: int
     status: RunStatus
     origin: RunOrigin = "schedule"
@@ -162,7 +168,7 @@ class Run(Record):
     count: int = 0
     cursor: str | None = None
     remaining: int | None = None
-    delivery_id: str | None = None
+    delivery_id: Qualified | None = None
     batch_is_open: bool = False
     """The outcome of that delivery has not been counted yet."""
     batches_before_retry: int = 0
@@ -213,7 +219,7 @@ class ScheduleTransaction:
     """The first window that a pause is holding up, when it is time to report it."""
 
 
-def run_id(schedule: str, window: int, trigger: str = "") -> str:
+def run_id(schedule: Qualified, window: int, trigger: str = "") -> str:
     """Ids sort by window."""
     return f"{run_id_prefix(window)}_{digest(schedule, trigger)[:12]}"
 

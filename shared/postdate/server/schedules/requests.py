@@ -5,15 +5,16 @@ from postdate.contract.limits import SECOND_MS
 from postdate.contract.requests.schedules import PutSchedule
 from postdate.contract.zones import same_zone
 from postdate.server.deliveries.requests import message_from
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.schedules.calendar import Timing
 from postdate.server.schedules.record import DEFAULT_STALE_AFTER_MS, Schedule
 
 
-def new_schedule(given: PutSchedule, name: str, now: int) -> Schedule:
+def new_schedule(given: PutSchedule, name: Qualified, by: str, now: int) -> Schedule:
     given.exactly_one("cron", "every")
     return Schedule(
         name=name,
-        message=message_from(given),
+        message=message_from(given, tenant_of(name)),
         timing=_timing(given, now),
         catch_up=given.catch_up,
         overlap=given.overlap,
@@ -21,6 +22,7 @@ def new_schedule(given: PutSchedule, name: str, now: int) -> Schedule:
         managed_by=given.managed_by,
         created_at=now,
         updated_at=now,
+        updated_by=by,
     )
 
 

@@ -10,10 +10,11 @@ from postdate.contract.times import format_time
 from postdate.server.deliveries import changes
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.record import Batch, Delivery, Progress, new_delivery
+from postdate.server.names import bare, qualify
 from postdate.server.schedules.record import MAX_BATCHES, RUN_CHECK_MS, Run, Schedule, ScheduleTransaction
 
 
-def start(schedule: Schedule, run: Run, open_batch: Delivery | None, now: int, delivery_id: str) -> ScheduleTransaction:
+def start(schedule: Schedule, run: Run, open_batch: Delivery | None, now: int, new_id: str) -> ScheduleTransaction:
     """Starts a run. One that failed earlier goes on from its cursor."""
     schedule = replace(
         without(schedule, run.id),
@@ -24,7 +25,7 @@ def start(schedule: Schedule, run: Run, open_batch: Delivery | None, now: int, d
     run = replace(run, status="running", started_at=run.started_at or now, progress_at=now)
     if open_batch and (open_batch.is_pending or open_batch.state == "delivered"):
         return ScheduleTransaction(schedule, (run,))  # Someone has replayed it already.
-    batch = _batch(schedule, run, now, delivery_id)
+    batch = _batch(schedule, run, now, new_id)
     if open_batch and not open_batch.erased:
         # Keep the id and the bytes, because the receiver may have done the work. Use the schedule's current settings.
         message = replace(batch.message.with_body_of(open_batch.message), body_kind=open_batch.message.body_kind)
@@ -50,9 +51,7 @@ def request(schedule: Schedule, run: Run) -> ScheduleTransaction:
     return ScheduleTransaction(replace(schedule, requested=(*schedule.requested, run.id)), (run,))
 
 
-def count_batch(
-    schedule: Schedule, run: Run, batch: Delivery | None, now: int, delivery_id: str
-) -> ScheduleTransaction:
+def count_batch(schedule: Schedule, run: Run, batch: Delivery | None, now: int, new_id: str) -> ScheduleTransaction:
     """Goes on from a batch that has finished."""
     if batch is None or batch.state != "delivered":
         reason = (batch.reason or batch.state) if batch else "batch_record_gone"
@@ -87,8 +86,9 @@ def count_batch(
     elif run.batches - run.batches_before_retry >= MAX_BATCHES:
         transaction = end(schedule, replace(run, cursor=progress.cursor), "failed", "too_many_batches", now)
     else:
-        run = replace(run, cursor=progress.cursor, delivery_id=delivery_id, batch_is_open=True)
-        transaction = ScheduleTransaction(schedule, (run,), _batch(schedule, run, now, delivery_id))
+        run = replace(run, cursor=progress.cursor, batch_is_open=True)
+        following = _batch(schedule, run, now, new_id)
+        transaction = ScheduleTransaction(schedule, (replace(run, delivery_id=following.id),), following)
     return replace(transaction, counted=batch, batch_count=count or 0)
 
 
@@ -150,15 +150,21 @@ def largest_message(schedule: Schedule) -> Message:
     return _message_for(batch, schedule.message)
 
 
-def _batch(schedule: Schedule, run: Run, now: int, delivery_id: str) -> Delivery:
+def _batch(schedule: Schedule, run: Run, now: int, new_id: str) -> Delivery:
     batch = Batch(schedule=schedule.name, run=run.id, window=run.window, cursor=run.cursor)
+    delivery_id = qualify(schedule.tenant, new_id)
     return replace(new_delivery(delivery_id, _message_for(batch, schedule.message), due_at=now, now=now), batch=batch)
 
 
 def _message_for(batch: Batch, message: Message) -> Message:
     if message.body_kind not in (None, "payload"):
         return message
-    about = {"schedule": batch.schedule, "run": batch.run, "window": format_time(batch.window), "cursor": batch.cursor}
+    about = {
+        "schedule": bare(batch.schedule),
+        "run": batch.run,
+        "window": format_time(batch.window),
+        "cursor": batch.cursor,
+    }
     envelope = jsontext.dumps(about)
     if message.stored_body:
         return replace(message, stored_body=replace(message.stored_body, envelope=envelope.decode()))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.deliveries.store import DeliveryStore
+from postdate.server.names import Qualified
 from postdate.server.record import service
 from postdate.server.schedules import runs, windows
 from postdate.server.schedules.planner import Planner
@@ -29,10 +30,9 @@ class Scheduler:
         self._tick(timer.id, delivered_run=None)
 
     def continue_run(self, job: Job) -> None:
-        schedule, run = job.subject
-        self._tick(schedule, delivered_run=run)
+        self._tick(job.name, delivered_run=job.subject[1])
 
-    def _tick(self, name: str, delivered_run: str | None) -> None:
+    def _tick(self, name: Qualified, delivered_run: str | None) -> None:
         def plan(schedule: Schedule) -> ScheduleTransaction | None:
             reopened = self._reopen(schedule, delivered_run) if delivered_run else None
             return reopened or self.planner.next_transaction(schedule)
@@ -54,7 +54,7 @@ class Scheduler:
         run = self.run_store.get(schedule.name, run_id)
         if not (run and run.status == "failed" and run.batch_is_open and run.reason != "schedule_deleted"):
             return None
-        batch = self.deliveries.get_serializable(run.delivery_id or "")
+        batch = self.deliveries.get_serializable(run.delivery_id) if run.delivery_id else None
         if batch is None or batch.state != "delivered":
             return None
         if runs.is_last(batch):

@@ -11,13 +11,22 @@ from typing import Any, ClassVar
 from postdate.contract.errors import NotFound
 from postdate.contract.limits import MAX_LIST_ITEMS
 from postdate.server.bodies import inline
+from postdate.server.names import Qualified, bare, tenant_of
 from postdate.server.schedules.record import RUN_KEPT_MS, Run, Schedule, run_id_prefix
 from postdate.server.store import keys
 from postdate.server.store.groups import FOR_EVER, Group, Partition, groups_of
-from postdate.server.store.indexes import LANE_ATTRIBUTES, SCHEDULE_PREFIX, Hint, entry_of, pending_lane
+from postdate.server.store.indexes import (
+    LANE_ATTRIBUTES,
+    SCHEDULE_PREFIX,
+    WAITING_ATTRIBUTES,
+    Hint,
+    entry_of,
+    pending_lane,
+)
 from postdate.server.store.items import Item, Write, value_of
 from postdate.server.store.keys import Key, position
 from postdate.server.store.migrations import Migrations
+from postdate.server.store.named import NamedStore
 from postdate.server.store.pointers import PointerStore
 from postdate.server.store.records import Attributes, Staged, Store, document_text, expiry
 from postdate.server.store.table import Table
@@ -27,33 +36,29 @@ from postdate.server.store.traffic import traffic_for
 _POINTERS = "schedules"
 
 
-class ScheduleStore(Store[Schedule]):
+class ScheduleStore(NamedStore[Schedule]):
     record_type = Schedule
     format_version = 3
     outside_document: ClassVar[dict[str, Any]] = {"armed_for": True, **inline.OUTSIDE_DOCUMENT}
-    attribute_names = LANE_ATTRIBUTES | inline.ATTRIBUTES
+    kind = keys.SCHEDULES
+    attribute_names = frozenset((*LANE_ATTRIBUTES, *WAITING_ATTRIBUTES, *inline.ATTRIBUTES))
 
     def __init__(self, table: Table, pointers: PointerStore, migrations: Migrations, horizon_ms: int) -> None:
         super().__init__(table)
         self._pointers, self._migrations, self._horizon_ms = pointers, migrations, horizon_ms
 
-    def key(self, record: Schedule) -> Key:
-        return keys.schedule(record.name)
+    def name_of(self, record: Schedule) -> Qualified:
+        return record.name
 
-    def get(self, name: str) -> Schedule | None:
+    def get(self, name: Qualified) -> Schedule | None:
         return self._get(keys.schedule(name))
 
-    def page(self, after: str | None, limit: int, tag: str | None = None) -> tuple[list[Schedule], str | None]:
-        if tag:
-            return self._search(keys.SCHEDULES, after, limit, lambda schedule: tag in schedule.message.tags)
-        return self._page(keys.SCHEDULES, after, limit)
-
-    def find(self, name: str) -> Schedule:
+    def find(self, name: Qualified) -> Schedule:
         return existing(self.get(name), name)
 
     def in_group(self, group: Group) -> list[Schedule]:
         """Those that have this tag or this endpoint, in the order of their names."""
-        if self._migrations.is_complete(3):
+        if self._migrations.has_pointers(tenant_of(group.name), 3):
             found = self._get_many(map(keys.schedule, self._pointers.names(Partition(group, _POINTERS))))
         else:  # The others are not decoded, so a damaged one is not in the way.
             items = self.table.query_all(keys.SCHEDULES)
@@ -81,7 +86,7 @@ class ScheduleStore(Store[Schedule]):
         )
 
     def _attributes(self, record: Schedule) -> Attributes:
-        attributes = inline.pack(record.message.body)
+        attributes = super()._attributes(record) | inline.pack(record.message.body)
         now = self.table.clock.now()
         if (time := record.next_tick_at(now)) is not None:
             attributes["lane"] = keys.lane(
@@ -98,14 +103,18 @@ class ScheduleStore(Store[Schedule]):
         return {**inline.unpack(item, document), "armed_for": timer.due if timer else None}
 
 
-def existing(schedule: Schedule | None, name: str) -> Schedule:
+def existing(schedule: Schedule | None, name: Qualified) -> Schedule:
     if schedule is None or schedule.state == "deleted":
-        raise NotFound(f"There is no schedule {name}; check the name, or PUT it first.")
+        raise NotFound(f"There is no schedule {bare(name)}; check the name, or PUT it first.")
     return schedule
 
 
 def _groups(schedule: Schedule) -> list[Group]:
-    return [] if schedule.state == "deleted" else groups_of(schedule.message.tags, schedule.message.endpoint)
+    return (
+        []
+        if schedule.state == "deleted"
+        else groups_of(schedule.tenant, schedule.message.tags, schedule.message.endpoint)
+    )
 
 
 def _timer_of(item: Item) -> Timer | None:
@@ -119,26 +128,26 @@ class RunStore(Store[Run]):
     def key(self, record: Run) -> Key:
         return keys.run(record.schedule, record.id)
 
-    def get(self, schedule: str, run_id: str) -> Run | None:
+    def get(self, schedule: Qualified, run_id: str) -> Run | None:
         return self._get_serializable(keys.run(schedule, run_id))
 
-    def get_many_serializable(self, schedule: str, ids: Sequence[str]) -> list[Run]:
+    def get_many_serializable(self, schedule: Qualified, ids: Sequence[str]) -> list[Run]:
         """A run is written together with its schedule, so these are at least as new as a schedule read earlier."""
         return self._get_many_serializable(keys.run(schedule, run_id) for run_id in sorted(ids))
 
-    def get_many(self, schedule: str, ids: Sequence[str]) -> list[Run]:
+    def get_many(self, schedule: Qualified, ids: Sequence[str]) -> list[Run]:
         return self._get_many(keys.run(schedule, run_id) for run_id in ids)
 
-    def page(self, schedule: str, after: str | None, limit: int) -> tuple[list[Run], str | None]:
+    def page(self, schedule: Qualified, after: str | None, limit: int) -> tuple[list[Run], str | None]:
         return self._page(keys.runs(schedule), after, limit, descending=True)
 
-    def before(self, schedule: str, window: int | None) -> Run | None:
+    def before(self, schedule: Qualified, window: int | None) -> Run | None:
         """The record of the nearest earlier window, or of the latest of all."""
         after = None if window is None else run_id_prefix(window)
         earlier = self._all(keys.runs(schedule), 10, after, descending=True)
         return next((run for run in earlier if run.origin != "trigger"), None)
 
-    def between(self, schedule: str, since: int, until: int) -> Iterator[Run]:
+    def between(self, schedule: Qualified, since: int, until: int) -> Iterator[Run]:
         """The records that start in a range, oldest first."""
         later = self._all(keys.runs(schedule), MAX_LIST_ITEMS, run_id_prefix(since))
         return takewhile(lambda run: run.window <= until, later)

@@ -14,6 +14,7 @@ from postdate.contract.views.schedules import (
     ScheduleView,
 )
 from postdate.server.deliveries.views import message_fields
+from postdate.server.names import bare, tenant_name, tenant_of
 from postdate.server.schedules.record import Run, Schedule
 
 _NEXT_RUNS_SHOWN = 5
@@ -28,7 +29,8 @@ def schedule_view(schedule: Schedule, blocked: BlockedView | None, scope: Scope,
     next_windows = islice(timing.windows_after(shown_after), _NEXT_RUNS_SHOWN if is_active else 0)
     has_passed_in_pause = not is_active and comes_at is not None and comes_at <= now
     return ScheduleView(
-        name=schedule.name,
+        name=bare(schedule.name),
+        tenant=tenant_name(schedule.tenant),
         state="active" if is_active else "paused",
         managed_by=schedule.managed_by,
         cron=timing.cron,
@@ -44,6 +46,7 @@ def schedule_view(schedule: Schedule, blocked: BlockedView | None, scope: Scope,
         blocked=blocked,
         created_at=to_datetime(schedule.created_at),
         updated_at=to_datetime(schedule.updated_at),
+        updated_by=schedule.updated_by,
         **message_fields(schedule.message, scope),
     )
 
@@ -51,7 +54,8 @@ def schedule_view(schedule: Schedule, blocked: BlockedView | None, scope: Scope,
 def run_view(run: Run) -> RunView:
     return RunView(
         id=run.id,
-        schedule=run.schedule,
+        tenant=tenant_name(tenant_of(run.schedule)),
+        schedule=bare(run.schedule),
         window=to_datetime(run.window),
         until=to_datetime(run.gap.until) if run.gap else None,
         status=run.status,
@@ -67,7 +71,7 @@ def run_view(run: Run) -> RunView:
         count=run.gap.windows if run.gap else run.count,
         remaining=run.remaining,
         cursor=run.cursor,
-        delivery_id=run.delivery_id,
+        delivery_id=bare(run.delivery_id),
         started_at=optional_datetime(run.started_at),
         finished_at=optional_datetime(run.finished_at),
     )

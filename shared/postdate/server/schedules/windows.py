@@ -23,7 +23,7 @@ from postdate.server.schedules.record import (
 
 
 def account(
-    schedule: Schedule, now: int, delivery_id: str, through: int, ahead: list[Run], *, retry_is_due: bool
+    schedule: Schedule, now: int, new_id: str, through: int, ahead: list[Run], *, retry_is_due: bool
 ) -> ScheduleTransaction | None:
     """Records the windows up to `through`, which have come. Call it again until it gives None.
 
@@ -45,7 +45,7 @@ def account(
     if not is_up_to_date:  # The remaining windows belong to the same outage, even those that are recent.
         schedule = replace(schedule, resumed_at=now)
     elif len(windows) == 1 and was_active and now - first - offset <= ON_TIME_MS:
-        return _on_time(schedule, first, now, delivery_id, fate(schedule, ahead, now), retry_is_due)
+        return _on_time(schedule, first, now, new_id, fate(schedule, ahead, now), retry_is_due)
     takes_latest = schedule.catch_up == "latest" and is_up_to_date and room > 0
     to_run = windows if takes_all else windows[-1:] if takes_latest else []
     missed = windows[: len(windows) - len(to_run)]
@@ -113,11 +113,11 @@ def _from(timing: Timing, first: int) -> Iterator[int]:
 
 
 def _on_time(
-    schedule: Schedule, window: int, now: int, delivery_id: str, its_fate: WindowFate, retry_is_due: bool
+    schedule: Schedule, window: int, now: int, new_id: str, its_fate: WindowFate, retry_is_due: bool
 ) -> ScheduleTransaction:
     run = new_run(schedule, window, "waiting", "schedule")
     if its_fate == "run":
-        return runs.start(replace(schedule, is_pushed_back=False), run, None, now, delivery_id)
+        return runs.start(replace(schedule, is_pushed_back=False), run, None, now, new_id)
     if its_fate == "skip" and not retry_is_due:
         return skip(schedule, run, now)
     if len(schedule.waiting) >= MAX_WAITING_RUNS:

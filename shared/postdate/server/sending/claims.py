@@ -17,6 +17,7 @@ from postdate.server.endpoints.effective_settings import EffectiveSettings
 from postdate.server.endpoints.health import Health, HealthStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.limits.admission import Admission, Permit
+from postdate.server.names import NO_NAME, Qualified
 from postdate.server.record import service
 from postdate.server.store import keys
 from postdate.server.store.items import Item, key_of
@@ -95,7 +96,7 @@ class Claimer:
         self.telemetry.log("claim_given_back", id=delivery.id, endpoint=delivery.message.endpoint, restarts=restarts)
         self.writer.change(delivery, lambda latest: lifecycle.unclaim(latest, token, self.clock.now()), outbox)
 
-    def _read(self, delivery_id: str, endpoint: str) -> tuple[Delivery | None, dict[Key, Item]]:
+    def _read(self, delivery_id: Qualified, endpoint: Qualified) -> tuple[Delivery | None, dict[Key, Item]]:
         """One call gives the delivery, and the items of its endpoint and that endpoint's health."""
         wanted = [keys.delivery(delivery_id), keys.endpoint(endpoint), keys.health(endpoint)]
         items = {key_of(item): item for item in self.deliveries.table.get_many(wanted)}
@@ -104,7 +105,7 @@ class Claimer:
     def _endpoint_of(self, delivery: Delivery, items: dict[Key, Item]) -> tuple[Endpoint | None, Health]:
         endpoints, name = self.destinations.endpoints, delivery.message.endpoint
         if name is None:
-            return None, Health(name="")
+            return None, Health(name=NO_NAME)
         endpoint = endpoints.decode(item) if (item := items.get(keys.endpoint(name))) else None
         if endpoint and endpoint.created_at == delivery.endpoint_created_at:
             return endpoint, self.healths.among(items, name).of(endpoint)

@@ -15,6 +15,7 @@ from postdate.server.deliveries.lifecycle import AttemptResult, RetryContext
 from postdate.server.deliveries.record import Attempt, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.limits.feedback import Feedback
+from postdate.server.names import tenant_of
 from postdate.server.record import service
 from postdate.server.sending.claims import Claimed, Claimer
 from postdate.server.sending.sender import SendContext, Sender
@@ -41,7 +42,9 @@ class Executor:
     random: RandomSource
 
     def on_timer(self, timer: DeliveryTimer) -> None:
-        context = self.sender.prepare()  # Before the claim, so that a failure here spends no attempt.
+        context = self.sender.prepare(
+            tenant_of(timer.id)
+        )  # Before the claim, so that a failure here spends no attempt.
         deadline.require_seconds(ATTEMPT_SECONDS)
 
         claimed = self.claimer.claim(timer)

@@ -79,7 +79,7 @@ def with_answer(attempt: Attempt, request: Request, answer: Answer, settings: Ef
     ours = {name: request.headers[name] for name in _SECRET_HEADERS if name in request.headers}
     credentials = credentials_in(request.url, {**settings.headers, **ours}) | answer.credentials
     if receipt_url := ours.get("Postdate-Receipt-Url"):
-        credentials.add(receipt_url.rpartition("/")[2])
+        credentials.add(receipt_url.rpartition("/")[2].partition("?")[0])
     # An excerpt is shown to `write` keys, which may see a bare URL's path and a delivery's, but not an endpoint's.
     endpoint_url = settings.endpoint and settings.endpoint.settings.destination
     in_excerpt = credentials | credentials_in_path(endpoint_url) if endpoint_url else credentials

@@ -7,14 +7,17 @@ from postdate.contract import urls
 from postdate.contract.enums import CheckResult, Outcome
 from postdate.contract.limits import SECOND_MS
 from postdate.contract.retry_after import parse_retry_after
+from postdate.server.addresses import AddressPolicy
 from postdate.server.aws import deadline
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.encryption import CannotDecrypt
 from postdate.server.credentials.signing import Salts, receipt_token, signing_key
 from postdate.server.credentials.stack_secret import StackSecret
+from postdate.server.credentials.tenants import TENANT_FRESH_MS, Tenants
 from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Attempt, Delivery
+from postdate.server.names import DEFAULT, TenantId, bare, tenant_name
 from postdate.server.record import service
 from postdate.server.sending import excerpts
 from postdate.server.sending.claims import Claimed
@@ -38,7 +41,8 @@ class SendContext:
     """What every attempt needs, and what may be slow to get after a cold start."""
 
     master: bytes
-    stack_salts: Salts
+    tenant_salts: Salts
+    policy: AddressPolicy
     prepared_at: int
 
 
@@ -46,13 +50,15 @@ class SendContext:
 class Sender:
     transports: Transports
     secrets: Secrets
+    tenants: Tenants
     stack_secret: StackSecret
     api_url: str
     clock: Clock
 
-    def prepare(self) -> SendContext:
+    def prepare(self, tenant: TenantId) -> SendContext:
+        """Raises TenantIsGone."""
         master, prepared_at = self.secrets.master(), self.clock.now()
-        return SendContext(master, self.stack_secret.cached_salts(), prepared_at)
+        return SendContext(master, self.stack_secret.cached_salts(tenant), self.tenants.policy_for(tenant), prepared_at)
 
     def send(self, claimed: Claimed, context: SendContext) -> AttemptResult | None:
         """None if nothing was sent, because it is too late for this claim."""
@@ -63,18 +69,20 @@ class Sender:
 
     def _send(self, claimed: Claimed, context: SendContext) -> AttemptResult | None:
         delivery, settings, clock = claimed.delivery, claimed.settings, self.clock
-        salts = settings.endpoint.salts if settings.endpoint else context.stack_salts
+        salts = settings.endpoint.salts if settings.endpoint else context.tenant_salts
         try:
             keys = [signing_key(context.master, salt) for salt in salts.in_use(clock.now())]
         except CannotDecrypt:
             return _unsigned(delivery, clock.now())
-        transport = self.transports.for_attempt(delivery, settings)
+        transport = self.transports.for_attempt(delivery, settings, context.policy)
         # Fix the deadline before checking the lease. A worker that freezes after the check then finds it passed.
         began, started_at = clock.monotonic(), clock.now()
         ends_by = began + settings.timeout_ms / 1000
         if not _may_start(claimed, started_at):
             return None
         if not settings.endpoint and started_at - context.prepared_at > STACK_SALTS_FRESH_MS:
+            return None
+        if delivery.tenant != DEFAULT and started_at - context.prepared_at > TENANT_FRESH_MS:
             return None
         rate_start_by = claimed.permit.rate_start_by if claimed.permit else None
         start_by = None if rate_start_by is None else began + (rate_start_by - started_at) / 1000
@@ -119,7 +127,8 @@ class Sender:
         if delivery.message.receipt_timeout_ms is None:
             return None
         token = receipt_token(master, delivery.id, delivery.created_at, delivery.attempt_count)
-        return f"{self.api_url}/v1/receipts/{delivery.id}/{token}"
+        query = f"?tenant={tenant_name(delivery.tenant)}" if delivery.tenant else ""
+        return f"{self.api_url}/v1/receipts/{bare(delivery.id)}/{token}{query}"
 
 
 def _unsigned(delivery: Delivery, now: int) -> AttemptResult:

@@ -1,12 +1,14 @@
 """A group is a set of records that has to be found exactly, such as the deliveries under one tag. See pointers.py."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from postdate.contract.limits import DAY_MS
+from postdate.server.names import Qualified, TenantId, qualify
 
-ENDPOINT_SHARDS = 4  # One partition takes 1,000 writes a second, and one endpoint may get more creates than that.
+_SHARDS = 4  # One partition takes 1,000 writes a second, and an endpoint or a tenant may get more creates than that.
 
 
 FOR_EVER = 9_999_999
@@ -14,13 +16,17 @@ FOR_EVER = 9_999_999
 
 
 class Group(NamedTuple):
-    kind: Literal["tag", "endpoint", "body", "order_key", "debounce_key"]
-    name: str
+    kind: Literal["tenant", "tag", "endpoint", "body", "order_key", "debounce_key"]
+    name: Qualified
 
     def member_partitions(self) -> list["Partition"]:
         """For its deliveries. A tag has one for those that have it first, and one for the others."""
-        parts = ("first", "more") if self.kind == "tag" else map(str, range(ENDPOINT_SHARDS))
+        parts = ("first", "more") if self.kind == "tag" else map(str, range(_SHARDS))
         return [Partition(self, part) for part in parts]
+
+    def shard_for(self, delivery_id: Qualified) -> "Partition":
+        """In an endpoint's group, or a tenant's."""
+        return Partition(self, str(zlib.crc32(delivery_id.encode()) % _SHARDS))
 
     @property
     def derived_partition(self) -> "Partition":
@@ -33,8 +39,22 @@ class Partition(NamedTuple):
     part: str
 
 
-def groups_of(tags: Sequence[str], endpoint: str | None) -> list[Group]:
-    return [*(Group("tag", tag) for tag in tags), *([Group("endpoint", endpoint)] if endpoint else [])]
+def groups_of(tenant: TenantId, tags: Sequence[str], endpoint: Qualified | None) -> list[Group]:
+    return [*(tag_group(tenant, tag) for tag in tags), *([Group("endpoint", endpoint)] if endpoint else [])]
+
+
+def tag_group(tenant: TenantId, tag: str) -> Group:
+    return Group("tag", qualify(tenant, tag))
+
+
+def tenant_group(tenant: TenantId) -> Group:
+    """All of a tenant's deliveries. `default` has no such group, because it has lanes of its own."""
+    return Group("tenant", qualify(tenant, ""))
+
+
+def used_names(tenant: TenantId) -> Partition:
+    """Each name that its endpoints and schedules have had. Runs and health can outlast those."""
+    return Partition(tenant_group(tenant), "names")
 
 
 def day_of(time: int) -> int:

@@ -10,6 +10,7 @@ from typing import Literal
 from postdate.contract.enums import Priority
 from postdate.contract.names import digest
 from postdate.server.aws.workers import Workers
+from postdate.server.names import Qualified, TenantId
 from postdate.server.store import keys
 from postdate.server.store.items import Item, key_of, value_of
 from postdate.server.store.keys import HIGHEST, INDEX_ATTRIBUTES, Index, Key, name_of, position, time_of
@@ -27,8 +28,13 @@ Lane = Literal["parked", "armed", "held", "delivered", "dead", "cancelled"]
 LANE_ATTRIBUTES = frozenset(("lane", "lane_at", "hint", "repairs", "repair_after"))
 TIMED_LANES: tuple[Lane, ...] = ("parked", "armed")
 
-Shard = int | Literal["high", "schedules"]
-"""The timed lanes have two more shards. The sweep reads `high` first, and no list of deliveries reads `schedules`."""
+WAITING_ATTRIBUTES = INDEX_ATTRIBUTES["waiting"]
+
+Shard = int | str
+"""A number or, in the timed lanes, `high` or `schedules`. No list of deliveries reads `schedules`.
+
+The tenants other than `default` share a second set for their deliveries, so that `default` never reads past them.
+"""
 
 LOW_PRIORITY_FROM = 10**14
 _HIGH_PRIORITY_LEAD_MS = 10**12
@@ -43,7 +49,7 @@ class Hint:
     They share one JSON attribute, because the list of attributes that an index holds can never be changed.
     """
 
-    endpoint: str | None = None
+    endpoint: Qualified | None = None
     tags: str | None = ""
     """The `tag_hash` of each, with spaces between them. None if the entry does not say."""
     reason: str | None = None
@@ -92,8 +98,8 @@ class IndexEntry:
         return time_of(self.position)
 
     @property
-    def name(self) -> str:
-        return name_of(self.position).removeprefix(SCHEDULE_PREFIX)
+    def name(self) -> Qualified:
+        return Qualified(name_of(self.position).removeprefix(SCHEDULE_PREFIX))
 
     @property
     def is_delivery(self) -> bool:
@@ -132,6 +138,14 @@ def backlog_time(due_at: int, priority: Priority | None) -> int:
     return due_at + LOW_PRIORITY_FROM if priority == "low" else due_at
 
 
+def shard_in(tenant: TenantId, shard: Shard) -> Shard:
+    return _shared_by_tenants(shard) if tenant else shard
+
+
+def _shared_by_tenants(shard: Shard) -> Shard:
+    return f"t{shard}"
+
+
 def pending_lane(time: int, now: int, horizon_ms: int) -> Lane:
     """An item that is saved within the horizon is sent its timer at once. Any other is parked, for the sweep."""
     return "armed" if time <= now + horizon_ms else "parked"
@@ -151,30 +165,39 @@ class Indexes:
         self._table, self._shards, self._workers = table, shards, workers
 
     def shards(self) -> list[Shard]:
-        return ["high", *self._shards.to_read(), "schedules"]
+        """Those of the timed lanes, with `high` first."""
+        return [*self._in_both_sets("high", *self._shards.to_read()), "schedules"]
 
-    def lanes(self, *lanes: Lane) -> list[IndexRange]:
-        """The shards of these lanes that deliveries are in."""
-        return [
-            IndexRange("lanes", keys.lane(lane, shard))
-            for lane in lanes
-            for shard in self.shards()
-            if isinstance(shard, int) or (shard == "high" and lane in TIMED_LANES)
-        ]
+    def lanes(self, *lanes: Lane, beside: TenantId | None = None) -> list[IndexRange]:
+        """The shards of these lanes that deliveries are in: all of them, or those that one tenant's are among."""
+
+        def shards_of(lane: Lane) -> list[Shard]:
+            shards: list[Shard] = (
+                ["high", *self._shards.to_read()] if lane in TIMED_LANES else [*self._shards.to_read()]
+            )
+            return self._in_both_sets(*shards) if beside is None else [shard_in(beside, shard) for shard in shards]
+
+        return [IndexRange("lanes", keys.lane(lane, shard)) for lane in lanes for shard in shards_of(lane)]
+
+    def dead_letters(self, tenant: TenantId | None) -> list[IndexRange]:
+        """Those of one tenant, or of all. The entries of a tenant other than `default` have no hints."""
+        if not tenant:
+            return self.lanes("dead", beside=tenant)
+        return [IndexRange("waiting", keys.dead_letters(tenant, shard)) for shard in self._shards.to_read()]
 
     def lanes_with_schedules(self, *lanes: Lane) -> list[IndexRange]:
         return [IndexRange("lanes", keys.lane(lane, shard)) for lane in lanes for shard in self.shards()]
 
     def high_lanes(self, *lanes: Lane) -> list[IndexRange]:
-        return [IndexRange("lanes", keys.lane(lane, "high")) for lane in lanes]
+        return [IndexRange("lanes", keys.lane(lane, shard)) for lane in lanes for shard in self._in_both_sets("high")]
 
-    def backlog(self, endpoint: str) -> list[IndexRange]:
+    def backlog(self, endpoint: Qualified) -> list[IndexRange]:
         return [IndexRange("waiting", keys.backlog(endpoint, shard)) for shard in self._shards.to_read()]
 
-    def behind_in_order(self, endpoint: str) -> list[IndexRange]:
+    def behind_in_order(self, endpoint: Qualified) -> list[IndexRange]:
         return [IndexRange("waiting", keys.behind_in_order(endpoint, shard)) for shard in self._shards.to_read()]
 
-    def endpoints_with_backlog(self, after: str | None, limit: int) -> tuple[list[str], bool]:
+    def endpoints_with_backlog(self, after: str | None, limit: int) -> tuple[list[Qualified], bool]:
         """Their names in order, and whether there may be more."""
         entries, cursor = self.page(
             [IndexRange("lanes", keys.BACKLOGS_LANE)], limit, after=after and position(0, after)
@@ -249,3 +272,8 @@ class Indexes:
         # Keyed by position, because an item that changes lanes between two reads is seen twice.
         found = {entry.position: entry for entries, _ in pages for entry in entries if low <= entry.position <= high}
         return [found[at] for at in sorted(found, reverse=descending) if at != after], cursor
+
+    def _in_both_sets(self, *shards: Shard) -> list[Shard]:
+        if not self._shards.has_tenants():
+            return list(shards)
+        return [each for shard in shards for each in (shard, _shared_by_tenants(shard))]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from postdate.contract.names import digest
+from postdate.server.names import NO_NAME, Qualified, qualify, tenant_of
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.keys import Key
@@ -14,7 +15,17 @@ from postdate.server.store.table import Table, VersionConflict
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import JobTimer, NewJobTimer, Timer
 
-JobKind = Literal["arm", "migrate", "retry_now", "retry_early", "continue_run", "fan_out", "check_bodies", "add_counts"]
+JobKind = Literal[
+    "arm",
+    "migrate",
+    "retry_now",
+    "retry_early",
+    "continue_run",
+    "fan_out",
+    "check_bodies",
+    "add_counts",
+    "delete_tenant",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +44,13 @@ class Job(Record):
     """It is due too far ahead for a timer, so it was stored without one. The sweep starts it."""
 
     @property
-    def id(self) -> str:
-        return digest(self.kind, *self.subject)
+    def name(self) -> Qualified:
+        """The first of its subject. A job belongs to this name's tenant, and so the stack's own jobs to `default`."""
+        return Qualified(self.subject[0]) if self.subject else NO_NAME
+
+    @property
+    def id(self) -> Qualified:
+        return qualify(tenant_of(self.name), digest(self.kind, *self.subject))
 
     def timer(self) -> Timer:
         return JobTimer(self.id, self.due_at, version=self.version)

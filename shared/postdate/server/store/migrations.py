@@ -11,6 +11,7 @@ from typing import Literal, get_args
 
 from postdate.contract.limits import DAY_MS, MINUTE_MS
 from postdate.server.aws.cache import Cache
+from postdate.server.names import DEFAULT, TenantId
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.jobs import Job, Jobs
@@ -69,6 +70,10 @@ class Migrations(Store[Migration]):
             return migration.finished_at if migration else None
 
         return self._cache.get(f"migrated to {to_format}", finished_at) is not None
+
+    def has_pointers(self, tenant: TenantId, to_format: MigrationFormat) -> bool:
+        """Whether all of the tenant's items have these pointers. Older releases stored only in `default`."""
+        return tenant != DEFAULT or self.is_complete(to_format)
 
     def ensure_started(self) -> None:
         for to_format, older_release_at in self.older_release_at().items():

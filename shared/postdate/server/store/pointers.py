@@ -12,13 +12,13 @@ from typing import Any, ClassVar
 
 from postdate.contract.limits import DAY_MS
 from postdate.server.aws.secrets import Secrets
-from postdate.server.hashes import fingerprint
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import Record
 from postdate.server.store import keys
-from postdate.server.store.groups import FOR_EVER, Group, Partition
+from postdate.server.store.groups import FOR_EVER, Group, Partition, used_names
 from postdate.server.store.indexes import IndexEntry, Indexes, IndexRange
 from postdate.server.store.items import Item, Write, deletion, key_of
-from postdate.server.store.keys import Key, name_of
+from postdate.server.store.keys import Key, name_of, position
 from postdate.server.store.records import Attributes, Store, expiry
 from postdate.server.store.table import Table, VersionConflict
 from postdate.server.timeouts import LONGEST_WRITE_MS
@@ -46,9 +46,7 @@ class PointerStore(Store[Pointer]):
         return Key(record.partition, record.position)
 
     def key_at(self, partition: Partition, place: str) -> Key:
-        group = partition.group
-        name = fingerprint(self._secrets.master(), f"group {group.kind} {group.name}".encode())
-        return Key(keys.pointers(name, partition.part), place)
+        return Key(keys.pointers(self._secrets.master(), *partition.group, partition.part), place)
 
     def page(
         self,
@@ -66,11 +64,11 @@ class PointerStore(Store[Pointer]):
             return entries, cursor
         return entries[:limit], entries[limit - 1].position
 
-    def names(self, partition: Partition, page_size: int = 1000) -> Iterator[str]:
+    def names(self, partition: Partition, page_size: int = 1000) -> Iterator[Qualified]:
         items = self.table.query_all(self.key_at(partition, "").pk, page_size=page_size)
         return (name_of(key_of(item).sk) for item in items)
 
-    def all_if_few(self, group: Group, most: int) -> list[str] | None:
+    def all_if_few(self, group: Group, most: int) -> list[Qualified] | None:
         """The ids of the group's deliveries, or None if there are more than `most`."""
         every = chain.from_iterable(self.names(partition, most + 1) for partition in group.member_partitions())
         ids = list(islice(every, most + 1))
@@ -87,6 +85,11 @@ class PointerStore(Store[Pointer]):
     def extend(self, put: Write) -> None:
         """Makes a `put` by itself. It never shortens a pointer that is there: its delivery may have died since."""
         self.table.put_unless_outlived(put.item)
+
+    def note_name(self, name: Qualified) -> None:
+        """Before an endpoint or a schedule is created, so that deleting its tenant finds whatever it leaves behind."""
+        if tenant := tenant_of(name):
+            self.extend(self.put(used_names(tenant), position(0, name), FOR_EVER))
 
     def remove_if_unused(self, entry: IndexEntry, is_in_use: Callable[[], bool | None]) -> None:
         """`is_in_use` reads what the pointer names. It gives None if that does not exist."""

@@ -28,7 +28,6 @@ DOCUMENT_ATTRIBUTES = ("v", "doc", "zlib_doc")
 
 _LATER_RELEASE = "This record was written by a later release of Postdate; deploy that release again."
 _DAMAGED = "This record is damaged in the table; the log line `unreadable_item` names the field."
-_SEARCHED_PER_PAGE = 1000
 _COMMON_ATTRIBUTES = frozenset(("pk", "sk", "stamp", "expiry", *DOCUMENT_ATTRIBUTES))
 
 
@@ -80,7 +79,7 @@ class Store(Generic[RecordT]):
         attributes = {
             **self.key(record)._asdict(),
             **self._attributes(record),
-            "v": self.format_version,
+            "v": self._format_of(record),
             "stamp": version,
         }
         item = to_item(self._with_document(attributes, self._document(record)))
@@ -146,6 +145,9 @@ class Store(Generic[RecordT]):
         self.table.telemetry.log("unreadable_item", **key, record=self.record_type.__name__, cause=cause, field=field)
         return UnreadableItem(_LATER_RELEASE if is_later else _DAMAGED)
 
+    def _format_of(self, record: RecordT) -> int:
+        return self.format_version
+
     def _document(self, record: RecordT) -> str:
         exclude = {"version": True, **self.outside_document}
         document = codec(self.record_type).dump_json(record, exclude=exclude, exclude_defaults=True).decode()
@@ -181,24 +183,17 @@ class Store(Generic[RecordT]):
         return list(map(self.decode, self.table.get_serializable(list(keys))))
 
     def _page(
-        self, partition: str, after: str | None, limit: int, *, descending: bool = False
+        self, partition: str, after: str | None, limit: int, *, prefix: str = "", descending: bool = False
     ) -> tuple[list[RecordT], str | None]:
         """Some of a partition's records, and the sort key to go on after. That is None on the last page."""
-        span = (LOWEST, after or HIGHEST) if descending else (after or LOWEST, HIGHEST)
+        low, high = prefix or LOWEST, prefix + HIGHEST
+        span = (low, min(high, after or high)) if descending else (max(low, after or low), high)
         # Two extra items: the one at the cursor, which is dropped, and one that shows whether more follow.
         found, more = self.table.query(partition, span, limit=limit + 2, descending=descending)
         found = [item for item in found if key_of(item).sk != after]
         items = found[:limit]
         cursor = key_of(items[-1]).sk if items and (more or len(found) > limit) else None
         return [self.decode(item) for item in items if self.table.unexpired(item)], cursor
-
-    def _search(
-        self, partition: str, after: str | None, limit: int, matches: Callable[[RecordT], bool]
-    ) -> tuple[list[RecordT], str | None]:
-        """Like `_page`, for the records that match. It reads one large page, so it may find none and give a cursor."""
-        records, cursor = self._page(partition, after, _SEARCHED_PER_PAGE)
-        found = list(filter(matches, records))
-        return found[:limit], self.key(found[limit - 1]).sk if len(found) > limit else cursor
 
     def _all(
         self, partition: str, page_size: int, after: str | None = None, *, descending: bool = False

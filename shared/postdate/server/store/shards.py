@@ -12,6 +12,7 @@ from postdate.server.store.records import Store
 from postdate.server.store.table import Table
 
 DEFAULT_SHARDS = 8  # Also the fewest that the template allows.
+_HAS_TENANTS = "has tenants"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,13 @@ class Shards(Store[MostShards]):
 
     def to_read(self) -> range:
         return range(max(self._configured, self._cache.get("shards", self._most).count))
+
+    def has_tenants(self) -> bool:
+        """Without any besides `default`, their shards are empty, and nothing has to read them."""
+        return self._cache.get(_HAS_TENANTS, lambda: bool(self.table.query(keys.TENANTS, limit=1)[0]))
+
+    def note_new_tenant(self) -> None:
+        self._cache.forget(_HAS_TENANTS)
 
     def _most(self) -> MostShards:
         return self._get(keys.MOST_SHARDS) or MostShards()

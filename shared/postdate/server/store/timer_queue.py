@@ -9,6 +9,7 @@ from postdate.contract.limits import MINUTE_MS, SECOND_MS
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.queue import Queue, QueueMessage
 from postdate.server.aws.telemetry import Telemetry
+from postdate.server.names import TenantId, tenant_of
 from postdate.server.store.timers import TIMERS_IN_A_MESSAGE, DeliveryTimer, ScheduleTimer, Timer, encode_timers
 from postdate.server.store.traffic import BURST, queue_for
 
@@ -26,6 +27,8 @@ class Timers:
         self._lock = Lock()
         self._sent: Counter[tuple[str | None, int]] = Counter()
         """Ordinary timers, by receiver and second."""
+        self._sent_besides_bursts: Counter[tuple[TenantId, int]] = Counter()
+        """Those in no receiver's burst, by tenant and second."""
         self._slow_until: dict[str | None, int] = {}
 
     def arm(self, timers: Iterable[Timer | None]) -> set[Timer]:
@@ -33,9 +36,12 @@ class Timers:
         now, wanted = self._clock.now(), list(dict.fromkeys(filter(None, timers)))
         together: defaultdict[object, list[tuple[Timer, Timer]]] = defaultdict(list)
         for given, timer in zip(wanted, self._in_their_queues(wanted, now), strict=True):
-            # Those in one message share a worker's CPU, which would make a precise one late.
+            # Those in one message share a worker's CPU, which would make a precise one late. They also share a
+            # fair-queuing group, so they have to be one tenant's.
             shares = isinstance(timer, DeliveryTimer) and not timer.precise
-            together[(timer.traffic, timer.seconds_left(now)) if shares else timer].append((given, timer))
+            together[(tenant_of(timer.id), timer.traffic, timer.seconds_left(now)) if shares else timer].append(
+                (given, timer)
+            )
         carried: dict[QueueMessage, list[Timer]] = {}
         for pairs in together.values():
             pairs.sort(key=lambda pair: pair[1].message_group)
@@ -68,11 +74,16 @@ class Timers:
             if timer.traffic == "ordinary" and isinstance(timer, DeliveryTimer | ScheduleTimer)
         }
         with self._lock:
-            if len(self._sent) > _MOST_REMEMBERED:
-                self._sent.clear()
+            for counts in (self._sent, self._sent_besides_bursts):
+                if len(counts) > _MOST_REMEMBERED:
+                    counts.clear()
             self._sent.update(place for place in places.values() if place[0])
             with_its_receiver = {place: self._sent[place] for place in places.values()}
-        with_others = Counter(place[1] for place in places.values() if with_its_receiver[place] < BURST)
+            seconds = {timer: (tenant_of(timer.id), second) for timer, (_, second) in places.items()}
+            self._sent_besides_bursts.update(
+                seconds[timer] for timer, place in places.items() if with_its_receiver[place] < BURST
+            )
+            with_others = {timer: self._sent_besides_bursts[second] for timer, second in seconds.items()}
 
         def placed(timer: Timer) -> Timer:
             if (place := places.get(timer)) is None:
@@ -80,7 +91,7 @@ class Timers:
             traffic = queue_for(
                 timer.traffic,
                 with_its_receiver=with_its_receiver[place],
-                with_others=with_others[place[1]],
+                with_others=with_others[timer],
                 receiver_is_slow=self.is_for_a_slow_receiver(timer),
             )
             return timer if traffic == timer.traffic else replace(timer, traffic=traffic)

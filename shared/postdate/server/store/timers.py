@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
 from postdate.contract.limits import MAX_AHEAD_MS, SECOND_MS
-from postdate.contract.names import NAME_PATTERN
+from postdate.server.names import QUALIFIED_PATTERN, Qualified, tenant_of
 from postdate.server.record import codec
-from postdate.server.store.traffic import Traffic
+from postdate.server.store.traffic import Traffic, receiver_group
 from postdate.server.store.upgrades import FORMAT_VERSION, upgrade_message
 
 MAX_QUEUE_DELAY_SECONDS = 900  # SQS's own limit.
@@ -29,7 +29,7 @@ class Reservation(NamedTuple):
     limiter stores up to a thousand of them.
     """
 
-    delivery_id: str
+    delivery_id: Qualified
     version: str
     """Its first characters."""
     attempt_count: int
@@ -45,14 +45,18 @@ class Reservation(NamedTuple):
 class Timer:
     kind: ClassVar[str]
 
-    id: str
+    id: Qualified
     due: int
     precise: bool = False
     traffic: Traffic = "ordinary"
 
     @property
     def message_group(self) -> str:
-        """Under fair queuing, one group's backlog does not delay the others."""
+        """Under fair queuing, one group's backlog does not delay the others. A tenant counts as one group."""
+        tenant = tenant_of(self.id)
+        return receiver_group(tenant) if tenant else self._group_in_default()
+
+    def _group_in_default(self) -> str:
         return self.kind
 
     def seconds_left(self, now: int) -> int:
@@ -74,12 +78,11 @@ class DeliveryTimer(Timer):
 
     group: str | None = None
     """The `receiver_group` of its endpoint or URL."""
-    endpoint: str | None = None
+    endpoint: Qualified | None = None
     """So that the worker can read the delivery and its endpoint in one call."""
     reservation: Reservation | None = None
 
-    @property
-    def message_group(self) -> str:
+    def _group_in_default(self) -> str:
         return self.group or self.kind
 
 
@@ -142,7 +145,7 @@ def decode_timers(text: str) -> list[Timer]:
 def _timer_from(document: object) -> Timer:
     match document:
         case {"kind": str(kind), "id": str(name), "due": int(due)} if (
-            kind in TIMER_TYPES and re.fullmatch(NAME_PATTERN, name) and 0 < due < _LATEST_DUE
+            kind in TIMER_TYPES and re.fullmatch(QUALIFIED_PATTERN, name) and 0 < due < _LATEST_DUE
         ):
             return codec(TIMER_TYPES[kind]).validate_python(document)
     raise ValueError("not a timer")

@@ -13,7 +13,7 @@ Traffic = Literal["urgent", "ordinary", "bulk"]
 BURST = 30
 """This many timers for one receiver in one second are a burst. One API worker cannot make as many one by one."""
 CROWD = 100
-"""So are this many that are sent together for one second, whoever they are for, such as the copies of an event."""
+"""So are this many of one tenant's for one second, whoever they are for, such as the copies of an event."""
 
 _AN_ID = re.compile(r"\d+|(?:\D*\d){3}.*|[^-_]{20,}")
 
@@ -25,7 +25,7 @@ def traffic_for(priority: Priority | None, *, is_retry: bool = False) -> Traffic
 
 
 def queue_for(traffic: Traffic, *, with_its_receiver: int, with_others: int, receiver_is_slow: bool) -> Traffic:
-    """The counts are of timers for the same second: those for its receiver, and those in no receiver's burst."""
+    """The counts are of timers for the same second: its receiver's, and its tenant's that are in no such burst."""
     is_in_the_way = with_its_receiver >= BURST or with_others >= CROWD or receiver_is_slow
     return "bulk" if traffic == "ordinary" and is_in_the_way else traffic
 

@@ -21,6 +21,7 @@ from postdate.server.deliveries.inserter import Stored
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.endpoints.subscriptions import Subscriptions
+from postdate.server.names import Qualified, TenantId, bare, qualify
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.keys import Key
@@ -33,10 +34,10 @@ from postdate.server.store.timers import Timer
 
 @dataclass(frozen=True, kw_only=True)
 class Publication(Record):
-    id: str
-    endpoints: tuple[str, ...]
+    id: Qualified
+    endpoints: tuple[Qualified, ...]
     """The topic's subscribers when the event was first published: the first 100, if there were more."""
-    endpoints_created_at: dict[str, int] = field(default_factory=dict)
+    endpoints_created_at: Recipients = field(default_factory=dict)
     """Tells each endpoint from a later one of the same name."""
     fingerprint: str
     created_at: int
@@ -60,7 +61,7 @@ class PublicationStore(Store[Publication]):
     def key(self, record: Publication) -> Key:
         return keys.publication(record.id)
 
-    def get(self, publication_id: str) -> Publication | None:
+    def get(self, publication_id: Qualified) -> Publication | None:
         return self._get(keys.publication(publication_id))
 
     def _attributes(self, record: Publication) -> Attributes:
@@ -74,22 +75,24 @@ class SubscriberFinder:
     migrations: Migrations
     workers: Workers
 
-    def find(self, topic: str) -> Recipients:
+    def find(self, tenant: TenantId, topic: str) -> Recipients:
         """In the order of their names."""
-        if self.migrations.is_complete(2):
-            recipients, unchecked = self._by_subscription(topic)
+        if self.migrations.has_pointers(tenant, 2):
+            recipients, unchecked = self._by_subscription(tenant, topic)
             candidates = iter(self.endpoints.get_many(sorted(unchecked)))
         else:
-            recipients, candidates = {}, self.endpoints.all()
+            recipients, candidates = {}, self.endpoints.all(tenant)
         for endpoint in candidates:
             if subscribes_to(topic, endpoint.settings.topics):
                 recipients[endpoint.name] = endpoint.created_at
         return dict(sorted(recipients.items()))
 
-    def _by_subscription(self, topic: str) -> tuple[Recipients, set[str]]:
+    def _by_subscription(self, tenant: TenantId, topic: str) -> tuple[Recipients, set[Qualified]]:
         """The endpoints that certainly subscribe, and the names of those that may."""
         store = self.subscriptions.store
-        by_pattern = self.workers.map(lambda pattern: list(store.all(pattern)), sorted(patterns_covering(topic)))
+        by_pattern = self.workers.map(
+            lambda pattern: list(store.all(tenant, pattern)), sorted(patterns_covering(topic))
+        )
         found = [subscription for subscriptions in by_pattern for subscription in subscriptions]
         self.subscriptions.settle_abandoned(found)
         confirmed = {one.endpoint: one.endpoint_created_at for one in found if one.in_doubt_since is None}
@@ -121,8 +124,9 @@ class Publisher:
 
     def publish(self, topic: str, request: CreateRequest, *, allow_empty: bool = False) -> Published:
         """The set of subscribers is stored before any copy is made, so that a repeat finishes the same set."""
+        publication_id = digest(topic, bare(request.id)) if request.id else self.random.token(15)
         event = Event(
-            publication_id=digest(topic, request.id) if request.id else self.random.token(15),
+            publication_id=qualify(request.tenant, publication_id),
             topic=topic,
             request=request,
             fingerprint=request.fingerprint(self.secrets.master()),
@@ -138,9 +142,10 @@ class Publisher:
 
     def _publish_new(self, event: Event, allow_empty: bool) -> Published:
         """Raises VersionConflict if another publish of the same event stores its set first."""
-        due_at = event.request.delivery(event.id, event.fingerprint, event.created_at).due_at
-        self.destinations.check(event.request.message, None)
-        recipients = self.subscribers.find(event.topic)
+        tenant = event.request.tenant
+        due_at = event.request.delivery(qualify(tenant, event.id), event.fingerprint, event.created_at).due_at
+        self.destinations.check(tenant, event.request.message, None)
+        recipients = self.subscribers.find(tenant, event.topic)
         if not recipients and not allow_empty:
             fix = 'add it to the `topics` of one, or set "allow_empty": true'
             raise Invalid(f"no endpoint subscribes to {event.topic}; {fix}", field="topic", code="no_subscribers")

@@ -15,6 +15,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.target_role import TargetRole
 from postdate.server.deliveries.lifecycle import NO_RECEIPT, TOLD_TO_STOP
 from postdate.server.deliveries.record import Delivery
+from postdate.server.names import DEFAULT, bare, public_id, tenant_name
 from postdate.server.record import service
 from postdate.server.sending.transports.aws_api import AwsApi, failed
 from postdate.server.sending.transports.exchange import Answer, Request
@@ -23,7 +24,14 @@ _BUS_LOOKUP_KEPT_MS = MINUTE_MS
 _BUS_LOOKUP_SECONDS = 2
 
 # SQS takes at most ten attributes, and none that is empty.
-_QUEUE_ATTRIBUTES = ("webhook-id", "Postdate-Attempt", "Postdate-Receipt-Url", "Postdate-Cursor", "Postdate-Topic")
+_QUEUE_ATTRIBUTES = (
+    "webhook-id",
+    "Postdate-Attempt",
+    "Postdate-Receipt-Url",
+    "Postdate-Cursor",
+    "Postdate-Topic",
+    "Postdate-Tenant",
+)
 
 
 @service
@@ -101,7 +109,9 @@ def queue_message(webhook: Request, delivery: Delivery, arn: Arn, sqs_address: s
     }
     if not arn.is_fifo_queue:
         return message
-    group = delivery.message.order_key or delivery.message.endpoint
+    group = delivery.message.order_key or bare(delivery.message.endpoint) or ""
+    if delivery.tenant != DEFAULT:  # Two tenants must not hold each other up, and their names may not fit.
+        group = digest(tenant_name(delivery.tenant), group)
     return {**message, "MessageGroupId": group, "MessageDeduplicationId": deduplication_id(delivery)}
 
 
@@ -113,7 +123,7 @@ def bus_events(webhook: Request, delivery: Delivery, arn: Arn) -> dict[str, Any]
     entry = {
         "EventBusName": arn.text,
         "Source": "postdate",
-        "DetailType": webhook.headers.get("Postdate-Topic") or delivery.message.endpoint,
+        "DetailType": webhook.headers.get("Postdate-Topic") or bare(delivery.message.endpoint),
         "Detail": _envelope(webhook, delivery).decode(),
     }
     return {"Entries": [entry]}
@@ -131,7 +141,8 @@ def deduplication_id(delivery: Delivery) -> str:
 
 def _envelope(webhook: Request, delivery: Delivery) -> bytes:
     about = {
-        "id": delivery.id,
+        "id": public_id(delivery.id),
+        **({"tenant": tenant_name(delivery.tenant)} if delivery.tenant else {}),
         "attempt": delivery.attempt_count,
         "due_at": format_time(delivery.due_at),
         "topic": webhook.headers.get("Postdate-Topic"),

@@ -131,18 +131,22 @@ class HttpPools:
         policy: AddressPolicy,
         tls: ssl.SSLContext | None,
     ) -> None:
-        def with_rules(public_only: bool, ca_pem: str | None) -> HttpTransport:
-            return make(replace(policy, public_only=public_only), receiver_context_with(ca_pem) if ca_pem else tls)
+        def with_rules(rules: AddressPolicy, ca_pem: str | None) -> HttpTransport:
+            return make(rules, receiver_context_with(ca_pem) if ca_pem else tls)
 
-        self._default = make(policy, tls)
+        self._policy, self._default = policy, make(policy, tls)
         self._with_rules = lru_cache(MAX_POOLS)(with_rules)
         self._making = Lock()
 
-    def for_endpoint(self, endpoint: Endpoint | None) -> HttpTransport:
-        if endpoint is None or not (endpoint.settings.public_only or endpoint.settings.ca_pem):
+    def for_endpoint(self, endpoint: Endpoint | None, policy: AddressPolicy) -> HttpTransport:
+        """`policy` is that of the delivery's tenant."""
+        if endpoint and endpoint.settings.public_only:
+            policy = replace(policy, public_only=True)
+        ca_pem = endpoint.settings.ca_pem if endpoint else None
+        if policy == self._policy and not ca_pem:
             return self._default
         with self._making:
-            return self._with_rules(endpoint.settings.public_only, endpoint.settings.ca_pem)
+            return self._with_rules(policy, ca_pem)
 
     def close(self) -> None:
         self._default.close()

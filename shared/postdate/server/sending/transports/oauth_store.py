@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from postdate.contract.limits import DAY_MS
 from postdate.server.credentials.encryption import Encrypted
+from postdate.server.endpoints.record import Endpoint, OAuth2
+from postdate.server.hashes import derive
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.items import value_of
@@ -50,8 +52,22 @@ class SharedToken(Record):
         return replace(self, token=latest, fetching_until=0 if is_new else self.fetching_until)
 
 
+def owner_of_token(master: bytes, endpoint: Endpoint, auth: OAuth2) -> str:
+    settings = endpoint.settings
+    depends_on = (
+        endpoint.name,
+        endpoint.created_at,
+        auth,
+        auth.params,
+        settings.url,
+        settings.ca_pem,
+        settings.public_only,
+    )
+    return derive(master, "oauth token", repr(depends_on).encode())[:16].hex()
+
+
 class SharedTokenStore(Store[SharedToken]):
-    """Nothing deletes these items. One whose endpoint has changed or gone is never read again, and ages out."""
+    """One whose endpoint has changed or gone is never read again, and ages out."""
 
     record_type = SharedToken
     format_version = 3

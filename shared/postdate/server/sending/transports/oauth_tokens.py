@@ -19,10 +19,9 @@ from postdate.server.aws.secrets import Secrets
 from postdate.server.aws.workers import Workers
 from postdate.server.credentials.encryption import CannotDecrypt, decrypt, encrypt
 from postdate.server.endpoints.record import Endpoint, OAuth2
-from postdate.server.hashes import derive
 from postdate.server.sending.transports.exchange import Transport
 from postdate.server.sending.transports.oauth_grant import Client, NoToken, request_token
-from postdate.server.sending.transports.oauth_store import SharedToken, SharedTokenStore, Token
+from postdate.server.sending.transports.oauth_store import SharedToken, SharedTokenStore, Token, owner_of_token
 from postdate.server.timeouts import RECORDING_MS
 
 MAX_ENDPOINTS = 1000
@@ -163,18 +162,8 @@ class TokenSources:
 
     def for_endpoint(self, endpoint: Endpoint, auth: OAuth2) -> tuple[TokenSource, Client]:
         """Raises CannotDecrypt."""
-        master, settings = self._secrets.master(), endpoint.settings
+        master = self._secrets.master()
         params = {name: decrypt(master, value) for name, value in auth.params.items()}
         client = Client(auth, decrypt(master, auth.client_secret), params)
-        depends_on = (
-            endpoint.name,
-            endpoint.created_at,
-            auth,
-            auth.params,
-            settings.url,
-            settings.ca_pem,
-            settings.public_only,
-        )
-        owner = derive(master, "oauth token", repr(depends_on).encode())[:16].hex()
         with self._making:
-            return self._source(owner), client
+            return self._source(owner_of_token(master, endpoint, auth)), client

@@ -32,7 +32,7 @@ class Transports:
         self._services = transport(SERVICE_ADDRESSES, platform.tls)
         self._arn_sender = ArnSender(AwsApi(self._services, role, platform.aws_endpoint), role, platform.clock)
 
-    def for_attempt(self, delivery: Delivery, settings: EffectiveSettings) -> Transport:
+    def for_attempt(self, delivery: Delivery, settings: EffectiveSettings, policy: AddressPolicy) -> Transport:
         """Loads libraries and certificates and builds clients, so that none of it counts towards the `timeout`.
 
         It uses no network. Whatever a transport has to fetch, it fetches in `send`, within the attempt's deadline.
@@ -44,7 +44,7 @@ class Transports:
             self._arn_sender.api.prepare(arn)
             return ArnTransport(self._arn_sender, arn, delivery)
         # Each type of `auth` is a transport that adds its credentials to a request and passes it on to this one.
-        http = self.http.for_endpoint(endpoint)
+        http = self.http.for_endpoint(endpoint, policy)
         if endpoint and isinstance(auth := endpoint.settings.auth, OAuth2):
             return oauth_transport(http, self._tokens, endpoint, auth, delivery)
         if endpoint and isinstance(auth := endpoint.settings.auth, AwsAuth):
