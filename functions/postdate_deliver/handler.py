@@ -58,7 +58,7 @@ def _handle_timers(app: App, timers: list[Timer]) -> set[Timer]:
     for timer in timers:
         # Only bulk timers wait here for a thread. Others are quicker with another consumer.
         has_to_wait = len(due) >= THREADS and timer.traffic != "bulk"
-        is_in_the_way = timer.traffic == "ordinary" and app.timers.is_for_a_slow_receiver(timer)
+        is_in_the_way = timer.traffic == "ordinary" and app.timers.slow_receivers.include(timer)
         (put_back if timer.needs_another_hop(now) or has_to_wait or is_in_the_way else due).append(timer)
     failed, out_of_time = app.timers.arm(put_back), list[Timer]()
 

@@ -17,7 +17,7 @@ from postdate.server.schedules.requests import new_schedule
 
 
 def timing(cron, **fields):
-    return new_schedule(read(PutSchedule, {"url": "https://a.test/", "cron": cron, **fields}), "job", 0).timing
+    return new_schedule(read(PutSchedule, {"url": "https://a.test/", "cron": cron, **fields}), "job", "root", 0).timing
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ NEEDS = {
         POST /v1/endpoints/{name}/pause, POST /v1/endpoints/{name}/resume, GET /v1/endpoints/{name}/secret,
         POST /v1/endpoints/{name}/secret/rotate, GET /v1/signing-secret, POST /v1/signing-secret/rotate,
         PATCH /v1/endpoints/{name}, PUT /v1/endpoints/{name}/secret,
-        POST /v1/keys, GET /v1/keys, DELETE /v1/keys/{id}""",
+        POST /v1/keys, GET /v1/keys, DELETE /v1/keys/{id},
+        GET /v1/tenants, GET /v1/tenants/{name}, PUT /v1/tenants/{name}, DELETE /v1/tenants/{name}""",
 }
 NEEDED_BY = {tuple(route.split()): scope for scope, routes in NEEDS.items() for route in routes.split(",")}
 

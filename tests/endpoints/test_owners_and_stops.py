@@ -58,7 +58,7 @@ def test_a_disabled_endpoint_names_its_410_whatever_other_requests_were_answered
 
 
 def test_endpoints_are_found_by_any_part_of_their_name(quick_rig, monkeypatch):
-    monkeypatch.setattr("postdate.server.store.records._SEARCHED_PER_PAGE", 3)
+    monkeypatch.setattr("postdate.server.store.named._SEARCHED_PER_PAGE", 3)
     rig, url = quick_rig, quick_rig.receiver().url
     for name in ("Acme:eu", "a", "acme:us", "b", "c", "d", "e", "the-acme"):
         rig.ok("PUT", f"/v1/endpoints/{name}", {"url": url})

@@ -56,7 +56,7 @@ def test_a_pool_that_is_dropped_lets_its_request_finish(quick_rig, monkeypatch):
     monkeypatch.setattr("postdate.server.sending.transports.http.MAX_POOLS", 1)
 
     def drop_the_pool(request):
-        rig.app.executor.sender.transports.http.for_endpoint(rig.app.endpoints.find("other"))
+        rig.app.executor.sender.transports.http.for_endpoint(rig.app.endpoints.find("other"), rig.app.settings.policy)
         return 200
 
     url = tls_receiver(rig, drop_the_pool).url

@@ -227,7 +227,7 @@ def test_a_list_by_tag_has_one_order_whichever_of_its_tags_it_is(rig):
 @pytest.fixture
 def large_tag(quick_rig, monkeypatch):
     """n0 to n5 were created in that order. n0 is delivered, n1 is dead, and the others are due in reverse order."""
-    for limit, value in (("SMALL_TAG", 5), ("_EXACT_GROUP", 5), ("BULK_PAGE_ROWS", 2)):
+    for limit, value in (("SMALL_GROUP", 5), ("_EXACT_GROUP", 5), ("BULK_PAGE_ROWS", 2)):
         lower_limit(monkeypatch, limit, value)
     rig, tags = quick_rig, (["t"], ["x", "t"])
     for number, delay in enumerate((0, 0, "4d", "3d", "2d", "1d")):
@@ -261,7 +261,7 @@ def test_a_large_tags_dead_letters_are_found_without_reading_its_other_deliverie
 
 
 def test_a_list_keeps_its_order_when_its_tag_grows_large_meanwhile(quick_rig, monkeypatch):
-    lower_limit(monkeypatch, "SMALL_TAG", 3)
+    lower_limit(monkeypatch, "SMALL_GROUP", 3)
     rig, url = quick_rig, quick_rig.receiver().url
     for days in (2, 1, 3):
         rig.create(id=f"d{days}", url=url, tag="t", delay=f"{days}d")

@@ -16,6 +16,7 @@ from postdate.local.data import CannotStart, DataFolder
 from postdate.local.server import LocalServer
 from postdate.server.sending.transports.oauth_store import SharedTokenStore
 from postdate.server.store.items import key_of
+from postdate.server.store.named import NamedStore
 from postdate.server.store.records import Store
 from postdate.server.store.timers import (
     ArmTimer,
@@ -127,7 +128,8 @@ def as_json(record):
 def test_every_type_of_record_opens_whole_under_the_same_key(make_rig):
     rig = make_rig(start="2020-01-01T00:00:00Z")  # Before any sample's TTL.
     stores = {"SharedToken": SharedTokenStore(rig.app.table), **dict(stores_of(rig.app))}
-    assert {sample["type"] for sample in RECORDS} == {store.record_type.__name__ for store in Store.__subclasses__()}
+    kinds = {*Store.__subclasses__(), *NamedStore.__subclasses__()} - {NamedStore}
+    assert {sample["type"] for sample in RECORDS} == {store.record_type.__name__ for store in kinds}
     for sample in RECORDS:
         rig.host.aws.call("dynamodb", "PutItem", TableName=rig.host.table_name, Item=sample["item"])
         store, key = stores[sample["type"]], key_of(sample["item"])

@@ -190,7 +190,7 @@ def test_an_upgrade_from_a_release_with_pointers_never_scans_the_table(rig, old)
 @each_release
 @pytest.mark.parametrize("is_migrated", [False, True])
 def test_older_deliveries_are_listed_and_counted_by_a_large_tag(rig, old, is_migrated, monkeypatch):
-    for limit in ("SMALL_TAG", "_EXACT_GROUP"):
+    for limit in ("SMALL_GROUP", "_EXACT_GROUP"):
         lower_limit(monkeypatch, limit, 1)
     parked, held, dead, _ = ids = store_one_of_each(rig, old)
     if is_migrated:

@@ -54,7 +54,7 @@ def test_a_number_that_is_not_whole_is_noted(job, answer):
 )
 def test_a_run_has_ten_thousand_batches_for_each_try(done, before_retry, cursor, expected):
     now = millis(at("10:00"))
-    schedule = new_schedule(PutSchedule(url="https://example.test/", cron="@daily"), "job", now)
+    schedule = new_schedule(PutSchedule(url="https://example.test/", cron="@daily"), "job", "root", now)
     started = runs.start(schedule, new_run(schedule, now, "waiting", "schedule"), None, now, "pd_first")
     run = replace(started.runs[0], batches=done, batches_before_retry=before_retry)
     batch = replace(

@@ -66,7 +66,7 @@ def test_catching_up_on_all_takes_a_recent_window_that_is_left_over_from_a_trans
 
 def test_catching_up_on_all_records_as_missed_what_the_queue_cannot_hold():
     start, statuses = millis(at("09:00")), []
-    schedule = new_schedule(PutSchedule(url="https://example.test/", every=60, catch_up="all"), "job", start)
+    schedule = new_schedule(PutSchedule(url="https://example.test/", every=60, catch_up="all"), "job", "root", start)
     schedule, now = replace(schedule, next_window=start + 60_000), start + 2500 * 60_000
     while move := windows.account(schedule, now, "pd_unused", now, [], retry_is_due=False):
         schedule = move.schedule

@@ -20,6 +20,7 @@ from postdate.server.credentials.tenants import TenantStore
 from postdate.server.deliveries.fan_outs import FanOut, FanOuts
 from postdate.server.deliveries.order import Ordering
 from postdate.server.deliveries.pointers import DeliveryPointers
+from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.record import OAuth2
 from postdate.server.endpoints.store import EndpointStore
@@ -100,8 +101,9 @@ class TenantRemover:
 
     def _deliveries(self, tenant: TenantId) -> bool:
         def remove(pointer: IndexEntry) -> None:
-            self._remove_delivery(pointer.name, spares_claimed=False)
-            self._delete(pointer.key)
+            removed = self._remove_delivery(pointer.name, spares_claimed=False)
+            if not (removed and self.delivery_pointers.is_pointer_of(pointer, removed)):
+                self._delete(pointer.key)
 
         return self._each(
             remove, self.pointers.page(tenant_group(tenant).member_partitions(), None, REMOVED_PER_STEP)[0]
@@ -137,22 +139,25 @@ class TenantRemover:
         found, _ = self.api_keys.store.page(Reach(tenant=tenant), None, REMOVED_PER_STEP)
         return self._each(self.api_keys.revoke, found)
 
-    def _remove_delivery(self, delivery_id: Qualified, *, spares_claimed: bool) -> None:
+    def _remove_delivery(self, delivery_id: Qualified, *, spares_claimed: bool) -> Delivery | None:
+        """Gives the delivery if this call deleted it, together with its pointers."""
         key, tries = keys.delivery(delivery_id), self.table.tries()
         while item := self.table.get(key, includes_expired=True):
             next(tries)
             try:
                 delivery = self.deliveries.decode(item)
             except UnreadableItem:  # Its pointers age out, and its body goes at the next check.
-                return self._delete(key)
+                self._delete(key)
+                return None
             if spares_claimed and delivery.claim and not delivery.lease_lapsed(self.clock.now()):
                 return None  # Its worker has an outcome to record.
             self._delete_body(delivery.message)
             self.ordering.delete_queue_of(delivery)
             with suppress(VersionConflict):
-                return self.table.commit(
+                self.table.commit(
                     self.deliveries.versioned_delete(delivery), *self.delivery_pointers.deletions(delivery)
                 )
+                return delivery
         return None
 
     def _remove_schedule(self, item: Item) -> None:

@@ -57,7 +57,7 @@ class Executor:
             if claimed.permit:
                 result = self.feedback.as_recorded(result, claimed.permit, claimed.delivery)
             self._record(claimed, result)
-            self.writer.timers.note_attempt(timer, result.attempt.duration_ms or 0)
+            self.writer.timers.slow_receivers.note_attempt(timer, result.attempt.duration_ms or 0)
         if claimed.permit:
             self.feedback.after_attempt(claimed.permit, claimed.delivery, result)
 

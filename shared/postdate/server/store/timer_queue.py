@@ -1,35 +1,22 @@
 """Sending timers: each to the right queue, and several in one message where they are due in the same second."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from threading import Lock
 
-from postdate.contract.limits import MINUTE_MS, SECOND_MS
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.queue import Queue, QueueMessage
 from postdate.server.aws.telemetry import Telemetry
-from postdate.server.names import TenantId, tenant_of
+from postdate.server.names import tenant_of
+from postdate.server.store.sightings import Bursts, SlowReceivers
 from postdate.server.store.timers import TIMERS_IN_A_MESSAGE, DeliveryTimer, ScheduleTimer, Timer, encode_timers
-from postdate.server.store.traffic import BURST, queue_for
-
-SLOW_ATTEMPT_MS = 5 * SECOND_MS
-SLOW_FOR_MS = 2 * MINUTE_MS
-
-_MOST_REMEMBERED = 10_000
+from postdate.server.store.traffic import is_in_the_way
 
 
 class Timers:
-    """It goes by what this worker has seen for itself, so that choosing a queue costs no read."""
-
     def __init__(self, queue: Queue, telemetry: Telemetry, clock: Clock) -> None:
         self.queue, self._telemetry, self._clock = queue, telemetry, clock
-        self._lock = Lock()
-        self._sent: Counter[tuple[str | None, int]] = Counter()
-        """Ordinary timers, by receiver and second."""
-        self._sent_besides_bursts: Counter[tuple[TenantId, int]] = Counter()
-        """Those in no receiver's burst, by tenant and second."""
-        self._slow_until: dict[str | None, int] = {}
+        self._bursts, self.slow_receivers = Bursts(), SlowReceivers(clock)
 
     def arm(self, timers: Iterable[Timer | None]) -> set[Timer]:
         """Sends timers, and gives back those that SQS did not take. It never raises: the sweep replaces those."""
@@ -56,48 +43,13 @@ class Timers:
         self._telemetry.count("ArmingFailures", len(failed))
         return failed
 
-    def note_attempt(self, timer: DeliveryTimer, duration_ms: int) -> None:
-        """A receiver that is slow would occupy the ordinary consumers, so its next timers go to bulk."""
-        with self._lock:
-            if len(self._slow_until) > _MOST_REMEMBERED:
-                self._slow_until.clear()
-            if timer.group and duration_ms >= SLOW_ATTEMPT_MS:
-                self._slow_until[timer.group] = self._clock.now() + SLOW_FOR_MS
-
-    def is_for_a_slow_receiver(self, timer: Timer) -> bool:
-        return self._clock.now() < self._slow_until.get(_receiver(timer), 0)
-
     def _in_their_queues(self, timers: list[Timer], now: int) -> list[Timer]:
-        places: dict[Timer, tuple[str | None, int]] = {
-            timer: (_receiver(timer), max(timer.due, now) // SECOND_MS)
-            for timer in timers
-            if timer.traffic == "ordinary" and isinstance(timer, DeliveryTimer | ScheduleTimer)
+        may_move = [
+            one for one in timers if one.traffic == "ordinary" and isinstance(one, DeliveryTimer | ScheduleTimer)
+        ]
+        in_the_way = {
+            timer
+            for timer, company in self._bursts.count(may_move, now).items()
+            if is_in_the_way(company, receiver_is_slow=self.slow_receivers.include(timer))
         }
-        with self._lock:
-            for counts in (self._sent, self._sent_besides_bursts):
-                if len(counts) > _MOST_REMEMBERED:
-                    counts.clear()
-            self._sent.update(place for place in places.values() if place[0])
-            with_its_receiver = {place: self._sent[place] for place in places.values()}
-            seconds = {timer: (tenant_of(timer.id), second) for timer, (_, second) in places.items()}
-            self._sent_besides_bursts.update(
-                seconds[timer] for timer, place in places.items() if with_its_receiver[place] < BURST
-            )
-            with_others = {timer: self._sent_besides_bursts[second] for timer, second in seconds.items()}
-
-        def placed(timer: Timer) -> Timer:
-            if (place := places.get(timer)) is None:
-                return timer
-            traffic = queue_for(
-                timer.traffic,
-                with_its_receiver=with_its_receiver[place],
-                with_others=with_others[timer],
-                receiver_is_slow=self.is_for_a_slow_receiver(timer),
-            )
-            return timer if traffic == timer.traffic else replace(timer, traffic=traffic)
-
-        return list(map(placed, timers))
-
-
-def _receiver(timer: Timer) -> str | None:
-    return timer.group if isinstance(timer, DeliveryTimer) else None
+        return [replace(timer, traffic="bulk") if timer in in_the_way else timer for timer in timers]

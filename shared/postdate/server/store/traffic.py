@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from postdate.contract.enums import Priority
 from postdate.contract.masking import host_of, url_parts
@@ -24,10 +24,20 @@ def traffic_for(priority: Priority | None, *, is_retry: bool = False) -> Traffic
     return "bulk" if priority == "low" or is_retry else "ordinary"
 
 
-def queue_for(traffic: Traffic, *, with_its_receiver: int, with_others: int, receiver_is_slow: bool) -> Traffic:
-    """The counts are of timers for the same second: its receiver's, and its tenant's that are in no such burst."""
-    is_in_the_way = with_its_receiver >= BURST or with_others >= CROWD or receiver_is_slow
-    return "bulk" if traffic == "ordinary" and is_in_the_way else traffic
+class Company(NamedTuple):
+    """What a worker has sent for the same second as an ordinary timer, that one included."""
+
+    for_its_receiver: int
+    for_its_tenant: int
+    """Other than those in a receiver's burst."""
+    calls_for_its_tenant: int
+    """Those that brought a further receiver. What is created singly is spread over workers, and each sees a part."""
+
+
+def is_in_the_way(company: Company, *, receiver_is_slow: bool) -> bool:
+    """Whether an ordinary timer goes to bulk."""
+    is_in_a_crowd = company.for_its_tenant >= CROWD or company.calls_for_its_tenant >= BURST
+    return company.for_its_receiver >= BURST or is_in_a_crowd or receiver_is_slow
 
 
 def receiver_at(url: str) -> str:
