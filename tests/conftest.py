@@ -17,7 +17,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     SAM_CLI_TELEMETRY="0",
 )
-for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "POSTDATE_URL", "POSTDATE_API_KEY"):
+for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "POSTDATE_URL", "POSTDATE_API_KEY", "POSTDATE_TENANT"):
     os.environ.pop(name, None)
 
 

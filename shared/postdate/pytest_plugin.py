@@ -24,4 +24,5 @@ def local_postdate(monkeypatch: pytest.MonkeyPatch) -> "Iterator[LocalPostdate]"
         monkeypatch.setenv("POSTDATE_URL", local.url)
         monkeypatch.setenv("POSTDATE_API_KEY", local.api_key)
         monkeypatch.setenv("POSTDATE_SIGNING_SECRET", local.signing_secret)
+        monkeypatch.delenv("POSTDATE_TENANT", raising=False)
         yield local

@@ -16,6 +16,7 @@ import uvicorn
 
 from postdate.client import Client, InvalidSignature, Webhook, verify
 from postdate.client.options import Duration, Time
+from postdate.client.webhooks import split_id
 from postdate.local.server import LocalServer
 
 Application = Callable[..., Any]
@@ -23,7 +24,7 @@ Application = Callable[..., Any]
 
 
 class Inbox:
-    """A receiver that verifies and keeps what it is sent."""
+    """A receiver that verifies and keeps what it is sent, by any tenant."""
 
     def __init__(self, serve: Callable[[WSGIApplication], str], client: Client) -> None:
         self.received: list[Webhook] = []
@@ -34,8 +35,10 @@ class Inbox:
 
     def _receive(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
-        endpoint = self._client.get(environ["HTTP_WEBHOOK_ID"]).endpoint
-        secret = self._client.signing_secret(endpoint) if endpoint else self._client.signing_secret()
+        tenant, delivery_id = split_id(environ["HTTP_WEBHOOK_ID"])
+        client = self._client.for_tenant(tenant)
+        endpoint = client.get(delivery_id).endpoint
+        secret = client.signing_secret(endpoint) if endpoint else client.signing_secret()
         try:
             self.received.append(verify(body, environ, secret))
             status = self.status
@@ -67,6 +70,10 @@ class LocalPostdate:
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()
+
+    def tenant(self, name: str) -> Client:
+        """Creates the tenant if it is new, and returns a client for it."""
+        return self.client.for_tenant(self.client.put_tenant(name).name)
 
     def now(self) -> datetime:
         return self.client.clock()

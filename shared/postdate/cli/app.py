@@ -1,5 +1,6 @@
 """The `postdate` command, assembled from its subcommands."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -16,6 +17,7 @@ from postdate.cli import (
     send,
     smoke,
     status,
+    tenants,
 )
 from postdate.cli.commands import flag, with_shared_options
 from postdate.cli.configuration import commands as configuration
@@ -34,7 +36,8 @@ app = typer.Typer(
 app.command(cls=StrictCommand, rich_help_panel="Local mode")(dev)
 for commands in (send.app, deliveries.app, counts.app, bulk_actions.app, erasing.app):
     app.add_typer(commands)
-for name, group in (("endpoints", endpoints.app), ("schedules", schedules.app), ("keys", keys.app)):
+_GROUPS = {"endpoints": endpoints.app, "schedules": schedules.app, "tenants": tenants.app, "keys": keys.app}
+for name, group in _GROUPS.items():
     app.add_typer(group, name=name, cls=StrictGroup, rich_help_panel="Receivers, schedules and credentials")
 for commands in (keys.secret_app, configuration.app, status.app, preflight.app, smoke.app):
     app.add_typer(commands)
@@ -48,10 +51,10 @@ def _list_by_default(group: typer.Typer) -> None:
     @with_shared_options
     def without_command(session: Session, context: typer.Context) -> None:
         if lists and context.invoked_subcommand is None:
-            lists(context, **vars(session), **vars(Paging()))
+            lists(context, **asdict(session), **vars(Paging()))
 
 
-for group in (endpoints.app, schedules.app, keys.app):
+for group in _GROUPS.values():
     _list_by_default(group)
 
 

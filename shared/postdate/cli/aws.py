@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from postdate.client import NotConfigured
+from postdate.client.sigv4 import AwsSession
 
 # The parameters in template.yaml that limit each queue's consumers, with their defaults.
 DEFAULT_CONSUMERS = {"UrgentConcurrency": 20, "MaxConcurrency": 50, "BulkConcurrency": 150}
@@ -21,7 +22,19 @@ class Account:
     def region(self) -> str:
         return str(self._session.region_name)
 
+    def url(self, stack: str) -> str:
+        return self._outputs(stack)["ApiUrl"]
+
     def url_and_root_key(self, stack: str) -> tuple[str, str]:
+        outputs = self._outputs(stack)
+        with self._client("secretsmanager", f"use the stack {stack}") as secrets:
+            return outputs["ApiUrl"], secrets.get_secret_value(SecretId=outputs["RootKeySecretArn"])["SecretString"]
+
+    def signing_session(self) -> AwsSession:
+        with self._explaining("sign with AWS credentials"):
+            return cast(AwsSession, self._session)
+
+    def _outputs(self, stack: str) -> dict[str, str]:
         described = self._describe(stack)
         outputs = {output["OutputKey"]: output["OutputValue"] for output in described.get("Outputs", [])}
         if not {"ApiUrl", "RootKeySecretArn"} <= outputs.keys():
@@ -29,8 +42,7 @@ class Account:
                 f"The stack {stack} ({described['StackStatus']}) has no ApiUrl and RootKeySecretArn outputs;"
                 " name a Postdate stack whose deploy has finished."
             )
-        with self._client("secretsmanager", f"use the stack {stack}") as secrets:
-            return outputs["ApiUrl"], secrets.get_secret_value(SecretId=outputs["RootKeySecretArn"])["SecretString"]
+        return outputs
 
     def consumers(self, stack: str) -> dict[str, int]:
         """The most for each queue, by parameter. A stack of an earlier release has only MaxConcurrency."""
@@ -56,15 +68,20 @@ class Account:
 
     @contextmanager
     def _client(self, service: str, purpose: str) -> Iterator[Any]:
+        with self._explaining(purpose):
+            if not self._session.region_name:
+                raise NotConfigured(f"Cannot {purpose}: no AWS region is set; pass --region.")
+            yield self._session.client(service)
+
+    @contextmanager
+    def _explaining(self, purpose: str) -> Iterator[None]:
         try:
             import boto3  # noqa: F401
             from botocore.exceptions import BotoCoreError, ClientError
         except ModuleNotFoundError:
             raise NotConfigured('Reaching AWS needs the `aws` extra. In a clone: pip install ".[aws]"') from None
         try:
-            if not self._session.region_name:
-                raise NotConfigured(f"Cannot {purpose}: no AWS region is set; pass --region.")
-            yield self._session.client(service)
+            yield
         except ClientError as error:
             cause = error.response["Error"].get("Message") or error.response["Error"]["Code"]
             raise NotConfigured(f"Cannot {purpose} in {self.region}: {cause}") from None

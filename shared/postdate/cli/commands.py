@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import typer
 
@@ -13,13 +13,17 @@ from postdate.cli.parsing import StrictCommand
 from postdate.client import PostdateError
 
 Function = Callable[..., None]
+Tenants = Literal["one", "every", "prefix", "none"]
+"""What a command takes as --tenant: one name, that or `*`, that or a prefix; or it has no tenant's data."""
 
 
-def command(app: typer.Typer, name: str | None = None, **settings: Any) -> Callable[[Function], Function]:
-    return lambda function: app.command(name, cls=StrictCommand, **settings)(with_shared_options(function))
+def command(
+    app: typer.Typer, name: str | None = None, *, tenants: Tenants = "one", **settings: Any
+) -> Callable[[Function], Function]:
+    return lambda function: app.command(name, cls=StrictCommand, **settings)(with_shared_options(function, tenants))
 
 
-def with_shared_options(function: Function) -> Function:
+def with_shared_options(function: Function, tenants: Tenants = "none") -> Function:
     """Lets commands share groups of options, which Typer cannot do by itself.
 
     A parameter whose type is a dataclass becomes one option for each of its fields, and the function receives an
@@ -44,6 +48,7 @@ def with_shared_options(function: Function) -> Function:
         for name, options in groups.items():
             values[name] = own[name].annotation(**{option: values.pop(option) for option in options})
         session = values["session"]
+        session.takes(tenants)
         try:
             function(**values)
         except PostdateError as error:

@@ -26,7 +26,7 @@ _CHECKS = {
 }
 
 
-@command(app, "list", rich_help_panel="Deliveries")
+@command(app, "list", tenants="every", rich_help_panel="Deliveries")
 def list_deliveries(session: Session, filters: Filters, paging: Paging) -> None:
     """List deliveries: by default the pending ones, soonest first."""
     page_size = MAX_LIST_ITEMS if paging.all else min(paging.limit + 1, MAX_LIST_ITEMS)
@@ -51,6 +51,7 @@ def show_delivery(session: Session, delivery: DeliveryView) -> None:
     output.details(
         {
             "Id": delivery.id,
+            "Tenant": phrases.tenant(delivery.tenant),
             "State": output.joined(output.state(delivery.state), remark and f"({remark})"),
             "Waiting": phrases.waiting(delivery),
             "If due now": phrases.obstacle(delivery, now),
@@ -63,7 +64,8 @@ def show_delivery(session: Session, delivery: DeliveryView) -> None:
         }
     )
     output.say()
-    output.say(output.plain(phrases.timestamp(delivery.created_at), "dim"), " created")
+    creator = delivery.created_by and f"by {delivery.created_by}"
+    output.say(output.plain(phrases.timestamp(delivery.created_at), "dim"), " created", creator)
     history, ended_at, ended_by = list(delivery.history), delivery.finished_at, None
     if ended_at and history and history[-1].action == delivery.state and history[-1].at >= ended_at:
         ending = history.pop()  # The last line says it. It is after the finish time if a cancel was undone.
@@ -127,6 +129,7 @@ def _show_list(session: Session, shown: Sequence[DeliveryView], selector: Mappin
         tries = delivery.attempts[-1].number if delivery.attempts else None
         state, when = output.state(delivery.state), phrases.relative(time, session.now)
         return [
+            session.tenant_cell(delivery.tenant),
             delivery.id,
             state,
             phrases.priority(delivery.priority),
@@ -137,7 +140,7 @@ def _show_list(session: Session, shown: Sequence[DeliveryView], selector: Mappin
             phrases.last_answer(delivery),
         ]
 
-    headings = ("id", "state", "priority", "when", "tries", "to", "tag", "last answer")
+    headings = ("tenant", "id", "state", "priority", "when", "tries", "to", "tag", "last answer")
     output.table(headings, map(row, shown), may_shorten=("tag", "to", "last answer"))
     if any(delivery.state == "dead" for delivery in shown):
         show_causes(session, selector)

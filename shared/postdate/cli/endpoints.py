@@ -18,7 +18,7 @@ from postdate.contract.limits import MAX_HELD_COUNTED
 app = typer.Typer(help="Named receivers, with their own secret and limits.")
 
 
-@command(app, "list")
+@command(app, "list", tenants="every")
 def list_endpoints(
     session: Session,
     paging: Paging,
@@ -26,16 +26,16 @@ def list_endpoints(
 ) -> None:
     """List endpoints."""
 
-    def show_all(endpoints: Sequence[EndpointView]) -> None:
-        rows = (
-            [e.name, _state(session, e), _health(session, e), _held(e), e.arn or e.url, _limits(e), ", ".join(e.topics)]
-            for e in endpoints
-        )
-        output.table(
-            ("name", "state", "health", "held", "url", "limits", "topics"), rows, may_shorten=("topics", "url")
-        )
+    def row(endpoint: EndpointView) -> list[output.Cell]:
+        condition = [_state(session, endpoint), _health(session, endpoint), _held(endpoint)]
+        settings = [endpoint.arn or endpoint.url, _limits(endpoint), ", ".join(endpoint.topics)]
+        return [session.tenant_cell(endpoint.tenant), endpoint.name, *condition, *settings]
 
-    if_empty = "No endpoints yet. Make one with: postdate endpoints put NAME URL"
+    def show_all(endpoints: Sequence[EndpointView]) -> None:
+        headings = ("tenant", "name", "state", "health", "held", "url", "limits", "topics")
+        output.table(headings, map(row, endpoints), may_shorten=("topics", "url"))
+
+    if_empty = f"No endpoints yet. Make one with: {session.command_to_create('endpoints put NAME URL')}"
     found = session.client.list_endpoints(search=search)
     session.answer_list(found, paging, show_all, "No endpoints match." if search else if_empty)
 
@@ -148,7 +148,7 @@ def delete(session: Session, name: Name, yes: Yes = False) -> None:
         session.client.delete_endpoint(name)
     except Conflict as error:
         if error.code == "endpoint_in_use":
-            error.add_note("`postdate schedules delete NAME` deletes one.")
+            error.add_note(f"`{session.command_line('schedules delete NAME')}` deletes one.")
         raise
     session.report(endpoint, f"Deleted {name}.")
 
@@ -216,6 +216,7 @@ def _show(session: Session, shown: EndpointView) -> None:
     def fields(endpoint: EndpointView) -> dict[str, output.Cell]:
         return {
             "Name": endpoint.name,
+            "Tenant": phrases.tenant(endpoint.tenant),
             "State": _state(session, endpoint),
             "Stopped": _stop(session, endpoint),
             "Note": endpoint.stopped.note if endpoint.stopped else None,
@@ -237,7 +238,7 @@ def _show(session: Session, shown: EndpointView) -> None:
             "Timeout": phrases.duration(endpoint.timeout),
             "Retry": phrases.retry(endpoint.retry),
             "Managed by": endpoint.managed_by,
-            "Changed": phrases.timestamp_and_relative(endpoint.updated_at, session.now),
+            "Changed": phrases.changed(endpoint.updated_at, endpoint.updated_by, session.now),
         }
 
     session.answer(shown, lambda endpoint: output.details(fields(endpoint)))

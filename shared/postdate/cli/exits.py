@@ -33,6 +33,7 @@ _CODES: dict[ExitCode, tuple[type[client.PostdateError], ...]] = {
 # The API's messages name JSON fields and headers. Here the same advice must name options.
 _AS_FLAGS = {
     'set "ignore_expiry": true': "pass --ignore-expiry",
+    "set AWS_REGION": "pass --region",
     "set `timezone`": "pass --timezone",
     "check the Authorization header": "check POSTDATE_API_KEY",
     "send it as the Idempotency-Key header": "pass it as --idempotency-key",

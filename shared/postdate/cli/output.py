@@ -24,7 +24,7 @@ _GAP = "  "
 _COLOURS = {
     "green": ("healthy", "delivered", "accepted", "active", "succeeded", "complete", "ok"),
     "red": ("failing", "dead", "permanent", "disabled", "failed", "missed"),
-    "yellow": ("held", "transient", "unknown", "paused", "partial", "skipped"),
+    "yellow": ("held", "transient", "unknown", "paused", "deleting", "partial", "skipped"),
     "cyan": ("scheduled", "sending", "awaiting_receipt", "running", "waiting"),
     "dim": ("cancelled",),
 }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from postdate.client.arguments import payload_json
+from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.contract.views.deliveries import (
     AttemptView,
     DeliveryView,
@@ -119,6 +120,14 @@ def retry(policy: RetryView) -> str:
 
 def priority(given: str | None) -> str | None:
     return None if given == "normal" else given
+
+
+def tenant(name: str) -> str | None:
+    return None if name == DEFAULT_TENANT else name
+
+
+def changed(time: datetime | None, by: str | None, now: datetime) -> str:
+    return sentences(timestamp_and_relative(time, now), by and f"by {by}")
 
 
 def send_hours(hours: SendHoursView) -> str:

@@ -17,7 +17,7 @@ app = typer.Typer(help="Recurring schedules, and the record of their runs.")
 CountOnly = Annotated[bool, flag("--dry-run", help="Only count.")]
 
 
-@command(app, "list")
+@command(app, "list", tenants="every")
 def list_schedules(
     session: Session,
     paging: Paging,
@@ -28,13 +28,15 @@ def list_schedules(
     def row(schedule: ScheduleView) -> list[output.Cell]:
         next_run = phrases.relative(next(iter(schedule.next_runs), None), session.now)
         timing, blocked = schedule_phrases.timing(schedule), schedule_phrases.blocked(schedule, session.now)
-        return [schedule.name, _state(schedule), timing, next_run, phrases.destination(schedule), blocked]
+        tenant, to = session.tenant_cell(schedule.tenant), phrases.destination(schedule)
+        return [tenant, schedule.name, _state(schedule), timing, next_run, to, blocked]
 
     def show_all(schedules: Sequence[ScheduleView]) -> None:
-        headings = ("name", "state", "timing", "next run", "to", "blocked by")
+        headings = ("tenant", "name", "state", "timing", "next run", "to", "blocked by")
         output.table(headings, map(row, schedules), may_shorten=("to", "timing", "blocked by"))
 
-    if_empty = "No schedules yet. Make one with: postdate schedules put NAME URL --cron '30 2 * * *'"
+    example = session.command_to_create("schedules put NAME URL", cron="30 2 * * *")
+    if_empty = f"No schedules yet. Make one with: {example}"
     session.answer_list(
         session.client.list_schedules(tag=tag), paging, show_all, "No schedules match." if tag else if_empty
     )
@@ -216,6 +218,7 @@ def _show(session: Session, schedule: ScheduleView) -> None:
     output.details(
         {
             "Name": schedule.name,
+            "Tenant": phrases.tenant(schedule.tenant),
             "State": _state(schedule),
             "Blocked": schedule_phrases.blocked(schedule, session.now),
             "Paused": schedule_phrases.pause(schedule),
@@ -231,6 +234,7 @@ def _show(session: Session, schedule: ScheduleView) -> None:
             "Expires after": phrases.optional_duration(schedule.expires_after),
             **phrases.message(schedule),
             "Managed by": schedule.managed_by,
+            "Changed": phrases.changed(schedule.updated_at, schedule.updated_by, session.now),
         }
     )
     _suggest_next_steps(session, schedule)

@@ -24,6 +24,15 @@ def find_server(stack: str | None, region: str | None, profile: str | None) -> t
     return _from_local_mode()
 
 
+def find_url(stack: str | None, account: Account) -> str:
+    """For an IAM caller, who needs no key. Local mode has no gateway to check a signature."""
+    if stack is not None:
+        return account.url(stack)
+    if not (url := from_environment(URL_VARIABLE)):
+        raise NotConfigured(f"--aws needs a deployed stack: pass --stack NAME, or set {URL_VARIABLE}.")
+    return url
+
+
 def _from_local_mode() -> tuple[str, str]:
     try:
         announced = json.loads(_LOCAL_MODE.read_bytes())

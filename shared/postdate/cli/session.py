@@ -1,4 +1,4 @@
-"""What every command shares: the client, the choice of text or JSON output, and asking for confirmation."""
+"""What every command shares: the client and its tenant, text or JSON output, and asking for confirmation."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -12,12 +12,15 @@ from typing import Annotated, TypeVar
 import typer
 
 from postdate.cli import output
+from postdate.cli.aws import Account
 from postdate.cli.command_lines import command_line
-from postdate.cli.commands import flag
+from postdate.cli.commands import Tenants, flag
 from postdate.cli.exits import CommandError, ExitCode
-from postdate.cli.server import find_server
-from postdate.client import ApiError, Client
+from postdate.cli.server import find_server, find_url
+from postdate.cli.tenant_option import chosen_tenant
+from postdate.client import ApiError, Client, PostdateError
 from postdate.client.settings import is_loopback
+from postdate.contract.tenants import EVERY_TENANT
 
 ItemT = TypeVar("ItemT")
 Yes = Annotated[bool, flag("--yes", "-y", help="Do not ask first.")]
@@ -40,10 +43,43 @@ class Session:
     ] = None
     region: Annotated[str | None, typer.Option(help="The stack's AWS region.", rich_help_panel=_PANEL)] = None
     profile: Annotated[str | None, typer.Option(help="The AWS profile for the stack.", rich_help_panel=_PANEL)] = None
+    aws: Annotated[bool, flag("--aws", help="Call as your IAM role, with no API key.", rich_help_panel=_PANEL)] = False
+    tenant: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Whose data; by default POSTDATE_TENANT. Lists take '*'.", rich_help_panel=_PANEL
+        ),
+    ] = None
+
+    def takes(self, tenants: Tenants) -> None:
+        self._tenants = tenants
+
+    @cached_property
+    def named_tenant(self) -> str | None:
+        """From --tenant or POSTDATE_TENANT."""
+        return chosen_tenant(self.tenant, self._tenants)
+
+    @cached_property
+    def acting_tenant(self) -> str | None:
+        """For messages: the tenant that is named, or else the key's one tenant. None for an unnamed `default`."""
+        if self.named_tenant is None and self._tenants != "none":
+            with suppress(PostdateError):  # The command's own calls will report it.
+                reach = self.client.status().tenant
+                return None if reach is None or reach.endswith("*") else reach
+        return self.named_tenant
 
     @cached_property
     def client(self) -> Client:
-        return Client(*find_server(self.stack, self.region, self.profile), max_retries=_RETRIES)
+        # A prefix is a field of the key that is being made, and no tenant to call for.
+        tenant = None if self._tenants == "prefix" else self.named_tenant
+        return self._stack_client if tenant is None else self._stack_client.for_tenant(tenant)
+
+    @cached_property
+    def _stack_client(self) -> Client:
+        if not self.aws:
+            return Client(*find_server(self.stack, self.region, self.profile), max_retries=_RETRIES)
+        account = Account(self.region, self.profile)
+        return Client(find_url(self.stack, account), aws=account.signing_session(), max_retries=_RETRIES)
 
     @cached_property
     def now(self) -> datetime:
@@ -57,8 +93,12 @@ class Session:
         vars(self).pop("now", None)
 
     def close(self) -> None:
-        if "client" in vars(self):
-            self.client.close()
+        if "_stack_client" in vars(self):
+            self._stack_client.close()
+
+    def tenant_cell(self, tenant: str) -> str | None:
+        """For a table's `tenant` column, which is left out unless the list is over all tenants."""
+        return tenant if self.named_tenant == EVERY_TENANT else None
 
     def answer(self, value: ItemT, show: Callable[[ItemT], object]) -> None:
         if self.json:
@@ -84,10 +124,21 @@ class Session:
                 output.hint(f"These are the first {len(shown):,}; pass --limit or --all for more.")
 
     def suggest(self, purpose: str, command: str, /, *arguments: object, **options: object) -> None:
-        """Prints a command to paste, with the options that select the same server. `command` holds no user's text."""
-        server = {"stack": self.stack, "region": self.region, "profile": self.profile}
         if not self.json:
-            output.hint(f"{purpose}: {command_line(command, arguments, options | server)}")
+            output.hint(f"{purpose}: {self.command_line(command, *arguments, **options)}")
+
+    def command_line(self, command: str, /, *arguments: object, **options: object) -> str:
+        """A command to paste, for the same server, and the same tenant unless `options` has one.
+
+        `command` holds no user's text.
+        """
+        server = {"stack": self.stack, "region": self.region, "profile": self.profile, "aws": self.aws}
+        tenant = options.pop("tenant", None) or self.named_tenant
+        return command_line(command, arguments, options | server | {"tenant": tenant})
+
+    def command_to_create(self, command: str, /, **options: object) -> str:
+        """For under an empty list, which may have been over all tenants."""
+        return self.command_line(command, **options, tenant="TENANT" if self.named_tenant == EVERY_TENANT else None)
 
     def confirm(self, action: str, *, yes: bool) -> None:
         if yes:
@@ -106,7 +157,8 @@ class Session:
             raise KeyboardInterrupt from None
 
     def _where(self) -> str:
-        return f"the stack {self.stack}" if self.stack else self.client.url
+        server = f"the stack {self.stack}" if self.stack else self.client.url
+        return f"{server}, in the tenant {self.acting_tenant}" if self.acting_tenant else server
 
 
 def can_ask() -> bool:

@@ -98,7 +98,9 @@ class _SmokeTest:
         return f"Postdate {self._client.health().version} answers"
 
     def key(self) -> str:
-        return f"accepted, with the scope {self._client.status().scope}"
+        state = self._client.status()
+        tenant = self._client.tenant or state.tenant
+        return f"accepted, with the scope {state.scope}" + (f", for {tenant}" if tenant else "")
 
     def create(self) -> str:
         first, repeat = self._send(self._id, _DELAY_SECONDS), self._send(self._id, _DELAY_SECONDS)
@@ -128,7 +130,9 @@ class _SmokeTest:
 
     def sweep(self) -> str:
         for _ in self._polls():
-            if not (problem := sweep_problem(state := self._client.status())):
+            if (state := self._client.status()).tenant is not None:
+                raise _Skipped("only a key for the whole stack is told about sweeps")
+            if not (problem := sweep_problem(state)):
                 return f"last ran {phrases.relative(state.sweeps[0].started_at, state.now)}"
         raise CommandError(f"{problem} Check its schedule and its function's log.", ExitCode.FAILED)
 

@@ -12,6 +12,7 @@ from postdate.cli.options import Timezone, option
 from postdate.cli.session import Session
 from postdate.client import NotFound, StatusView
 from postdate.contract.limits import MAX_DEAD_LETTERS_COUNTED
+from postdate.contract.tenants import DEFAULT_TENANT, EVERY_TENANT
 from postdate.contract.times import format_datetime
 
 app = typer.Typer()
@@ -20,26 +21,29 @@ _LONGEST_SWEEP_GAP = timedelta(minutes=3)  # It runs every minute.
 _LONGEST_OVERDUE_SECONDS = 300  # By then the sweep has had its turn to repair a lost timer.
 
 
-@command(app, rich_help_panel="The stack")
+@command(app, tenants="every", rich_help_panel="The stack")
 def status(
     session: Session,
     check: Annotated[bool, flag("--check", help="Exit 1 if anything needs attention.")] = False,
 ) -> None:
-    """Show what is overdue or held, the dead letters and the latest sweeps."""
+    """Show what is overdue or held, the dead letters and the latest sweeps. A tenant's key sees its dead letters."""
     state = session.client.status()
+    if check and state.dead_letters is None:  # It would pass whatever had died.
+        raise CommandError(f"This key is for {state.tenant}, so --check needs --tenant.", ExitCode.USAGE)
     session.answer(state, lambda state: _show(session, state))
+    overdue, held = state.oldest_overdue_seconds or 0, state.oldest_held_seconds or 0
     problems = [
         sending_problem(state),
-        state.oldest_overdue_seconds > _LONGEST_OVERDUE_SECONDS and "Deliveries are overdue.",
-        _is_held_too_long(state) and f"A delivery has been held for {phrases.duration(state.oldest_held_seconds)}.",
-        state.dead_letters > 0 and "There are dead letters.",
+        overdue > _LONGEST_OVERDUE_SECONDS and "Deliveries are overdue.",
+        _is_held_too_long(state) and f"A delivery has been held for {phrases.duration(held)}.",
+        bool(state.dead_letters) and "There are dead letters.",
         sweep_problem(state),
     ]
     if check and any(problems):
         raise CommandError(" ".join(problem for problem in problems if problem), ExitCode.FAILED)
 
 
-@command(app, rich_help_panel="Local mode")
+@command(app, tenants="none", rich_help_panel="Local mode")
 def clock(
     session: Session,
     by: Annotated[str | None, typer.Argument(metavar="[DURATION]", help="How far to push it, such as 3d.")] = None,
@@ -67,6 +71,8 @@ def sending_problem(state: StatusView) -> str | None:
 
 
 def sweep_problem(state: StatusView) -> str | None:
+    if state.tenant is not None:  # Such a key is told nothing about sweeps.
+        return None
     if not state.sweeps:
         return "No sweep has run."
     latest = state.sweeps[0]
@@ -87,25 +93,54 @@ def _migration(state: StatusView) -> str | None:
 
 
 def _is_held_too_long(state: StatusView) -> bool:
-    return state.oldest_held_seconds > state.held_alarm_seconds
+    return (state.oldest_held_seconds or 0) > state.held_alarm_seconds
+
+
+def _overdue(state: StatusView) -> output.Cell:
+    if (seconds := state.oldest_overdue_seconds) is None:
+        return None
+    return output.plain(f"by {phrases.duration(seconds)}", "yellow") if seconds else "nothing"
+
+
+def _held(state: StatusView) -> output.Cell:
+    if (seconds := state.oldest_held_seconds) is None:
+        return None
+    style = "red" if _is_held_too_long(state) else ""
+    return output.plain(f"the oldest for {phrases.duration(seconds)}", style) if seconds else "nothing"
+
+
+def _dead_letters(session: Session, state: StatusView) -> output.Cell:
+    if (dead := state.dead_letters) is None:
+        return "pass --tenant to count them"
+    count = output.plain(f"{dead:,}{' or more' * (dead >= MAX_DEAD_LETTERS_COUNTED)}", "red") if dead else "none"
+    return output.joined(count, None if session.named_tenant in (None, EVERY_TENANT) else f"in {session.named_tenant}")
+
+
+def _sweep(state: StatusView) -> output.Cell:
+    if problem := sweep_problem(state):
+        return output.plain(problem, "red")
+    return output.state("ok") if state.sweeps else None
+
+
+def _has_dead_letters_elsewhere(session: Session, state: StatusView) -> bool:
+    """With no tenant named, the status counts every tenant's, and a list has only those of `default`."""
+    if state.tenant or session.named_tenant:
+        return False
+    in_default = session.client.for_tenant(DEFAULT_TENANT).status().dead_letters
+    return in_default != state.dead_letters or in_default == MAX_DEAD_LETTERS_COUNTED
 
 
 def _show(session: Session, state: StatusView) -> None:
-    overdue, dead, problem = state.oldest_overdue_seconds, state.dead_letters, sweep_problem(state)
-    held = output.plain(
-        f"the oldest for {phrases.duration(state.oldest_held_seconds)}", "red" if _is_held_too_long(state) else ""
-    )
-    dead_count = f"{dead:,}{' or more' * (dead >= MAX_DEAD_LETTERS_COUNTED)}"
     output.details(
         {
             "Server": session.client.url,
-            "Key": state.scope,
+            "Key": f"{state.scope}, for {state.tenant}" if state.tenant else state.scope,
             "Time": phrases.timestamp(state.now),
             "Sending": sending_problem(state) and output.plain("off, until a deploy with Sending=true", "red"),
-            "Overdue": output.plain(f"by {phrases.duration(overdue)}", "yellow") if overdue else "nothing",
-            "Held": held if state.oldest_held_seconds else "nothing",
-            "Dead letters": output.plain(dead_count, "red") if dead else "none",
-            "Sweep": output.plain(problem, "red") if problem else output.state("ok"),
+            "Overdue": _overdue(state),
+            "Held": _held(state),
+            "Dead letters": _dead_letters(session, state),
+            "Sweep": _sweep(state),
             "Migration": _migration(state),
         }
     )
@@ -125,6 +160,7 @@ def _show(session: Session, state: StatusView) -> None:
             ),
         )
     if _is_held_too_long(state):
-        session.suggest("See what is waiting", "endpoints list")
-    if dead:
-        session.suggest("See why", "list", state="dead")
+        session.suggest("See what is waiting", "endpoints list", tenant=EVERY_TENANT)
+    if state.dead_letters:
+        tenant = EVERY_TENANT if _has_dead_letters_elsewhere(session, state) else None
+        session.suggest("See why", "list", state="dead", tenant=tenant)

@@ -31,7 +31,8 @@ def suggest_bulk_undo(session: Session, cancelled: BulkCount, group: dict[str, A
     if len(batches) >= cancelled:
         return
     if len(sample) < cancelled - cancelled.in_flight:
-        output.hint("If it took a schedule's batch, that run fails; `postdate schedules retry NAME RUN` continues it.")
+        retry = session.command_line("schedules retry NAME RUN")
+        output.hint(f"If it took a schedule's batch, that run fails; `{retry}` continues it.")
     if len(ids) > MAX_BULK_IDS:  # Each list of ids was an action of its own.
         session.suggest("To undo it, pass the same ids to", "replay -", state="cancelled")
         return

@@ -15,6 +15,7 @@ from postdate.client.errors import (
     PostdateError,
     Unauthorized,
     Unavailable,
+    UnknownTenant,
     Unreachable,
 )
 from postdate.client.options import NewDelivery, Retry, SendHours
@@ -27,6 +28,7 @@ from postdate.contract.views.deliveries import AttemptView, CountsView, Delivery
 from postdate.contract.views.endpoints import EndpointView, StatsView
 from postdate.contract.views.schedules import RunView, ScheduleView
 from postdate.contract.views.status import StatusView
+from postdate.contract.views.tenants import TenantView
 
 __all__ = [
     "ApiError",
@@ -59,8 +61,10 @@ __all__ = [
     "SendHours",
     "StatsView",
     "StatusView",
+    "TenantView",
     "Unauthorized",
     "Unavailable",
+    "UnknownTenant",
     "Unreachable",
     "Webhook",
     "verify",

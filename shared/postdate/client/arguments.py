@@ -14,6 +14,7 @@ from postdate.client.options import NO_PAYLOAD, Time, Zone
 from postdate.contract import jsontext
 from postdate.contract.errors import Problem, quoted
 from postdate.contract.names import check_name
+from postdate.contract.tenants import EVERY_TENANT, check_tenant
 from postdate.contract.time_ranges import parse_range_end
 from postdate.contract.times import format_time, parse_zone
 from postdate.contract.topics import check_topic
@@ -56,13 +57,37 @@ def require_values(arguments: Mapping[str, Any]) -> None:
             raise InvalidArgument(f"{name}: is None; give a value, or leave the argument out")
 
 
-def selector_query(selector: Mapping[str, Any]) -> dict[str, object]:
+def checked_tenant(tenant: object, label: str = "tenant") -> str:
+    """A tenant's name, or `*`. Nothing stands for `default`, or a failed look-up would act on someone else's data."""
+    if not isinstance(tenant, str):
+        kind = "None" if tenant is None else f"of type {type(tenant).__name__}"
+        raise InvalidArgument(f"{label}: is {kind}; give a tenant's name")
+    if not (name := tenant.strip()):
+        raise InvalidArgument(f"{label}: is empty; give a tenant's name")
+    try:
+        return name if name == EVERY_TENANT else check_tenant(name)
+    except ValueError as error:
+        raise InvalidArgument(f"{label}: {error}") from None
+
+
+def selected_tenant(selector: Mapping[str, Any], own: str | None) -> str | None:
+    """The tenant that a selector is about, given the one that the client is for."""
+    if "tenant" not in selector:
+        return own
+    named = checked_tenant(selector["tenant"])
+    if own not in (None, EVERY_TENANT, named):
+        raise InvalidArgument(f"tenant: is {named}, but this client is for {own}; use for_tenant({named!r})")
+    return named
+
+
+def selector_query(selector: Mapping[str, Any], own_tenant: str | None) -> dict[str, object]:
     """A selector as the query of a list or a count."""
+    tenant = selected_tenant(selector, own_tenant)
     ids = distinct_ids(selector.get("ids"))
     if ids == []:
         raise InvalidArgument("ids: is empty; give at least one id, or None")
     query: dict[str, object] = json.loads(encode({**selector, "ids": ids}), parse_float=str)
-    return {**query, "ids": ids and ",".join(path("{ids}", ids=given) for given in ids)}
+    return {**query, "tenant": tenant, "ids": ids and ",".join(path("{ids}", ids=given) for given in ids)}
 
 
 def distinct_ids(ids: Iterable[str] | None) -> list[str] | None:

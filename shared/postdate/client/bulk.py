@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self, Unpack
 
-from postdate.client.arguments import distinct_ids, encode, require_values
+from postdate.client.arguments import distinct_ids, encode, require_values, selected_tenant
 from postdate.client.batches import in_batches
 from postdate.client.errors import BulkError, InvalidArgument, PostdateError
 from postdate.client.operations import operation
@@ -16,6 +16,7 @@ from postdate.contract.errors import NOT_TRIED_IN_ORDER, Problem, Unavailable
 from postdate.contract.limits import MAX_BULK_IDS, MAX_REQUEST_BYTES
 from postdate.contract.names import digest
 from postdate.contract.problems import describe
+from postdate.contract.tenants import EVERY_TENANT
 from postdate.contract.views.deliveries import BulkCreatedView, BulkErasedView, BulkItemView, DeliveryView
 from postdate.contract.views.status import StatusView
 
@@ -147,7 +148,8 @@ class BulkCalls(Caller):
         if not dry_run and "as_of" not in fields:
             # The server leaves what has died since the action's first request. If that request's answer is lost, its
             # retry would count as a new action, and would replay a delivery that has died again meanwhile.
-            fields["as_of"] = (await self._call(StatusView, ApiRequest("GET", "/v1/status"))).now
+            request = ApiRequest("GET", "/v1/status", query={"tenant": self._acted_on(fields)})
+            fields["as_of"] = (await self._call(StatusView, request)).now
         return await self._apply("replay", fields, on_progress)
 
     @operation
@@ -179,6 +181,7 @@ class BulkCalls(Caller):
 
     async def _apply(self, action: str, fields: Mapping[str, Any], on_progress: Progress | None) -> BulkCount:
         require_values(fields)
+        query = {"tenant": self._acted_on(fields)}
         total = in_flight = 0
         as_of: datetime | None = None
         schedules: list[str] = []
@@ -189,8 +192,8 @@ class BulkCalls(Caller):
                 fields = {**fields, "as_of": as_of}
             cursor = None
             while True:
-                body = encode({**fields, "ids": ids, "cursor": cursor})
-                request = ApiRequest("POST", f"/v1/bulk/{action}", body)
+                body = encode({**fields, "tenant": None, "ids": ids, "cursor": cursor})
+                request = ApiRequest("POST", f"/v1/bulk/{action}", body, query)
                 page = decode(BulkErasedView, await self._send_with_retries(request, unknown_outcomes))
                 total, in_flight, as_of = total + page.count, in_flight + page.in_flight, as_of or page.as_of
                 schedules += page.schedules  # Only an erase's answer has any.
@@ -200,6 +203,11 @@ class BulkCalls(Caller):
                     break
         may_be_low = bool(unknown_outcomes) and not fields["dry_run"]
         return BulkCount(total, in_flight, as_of, may_be_low, schedules)
+
+    def _acted_on(self, selector: Mapping[str, Any]) -> str | None:
+        if (tenant := selected_tenant(selector, self._tenant)) == EVERY_TENANT:
+            raise InvalidArgument("tenant: '*' is only for lists and counts; name one, or pass a cause's selector")
+        return tenant
 
 
 def bulk_id(key: str, index: int) -> str:

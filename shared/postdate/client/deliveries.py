@@ -6,6 +6,7 @@ from postdate.client.arguments import encode, path, selector_query
 from postdate.client.operations import Pages, listing, operation
 from postdate.client.options import NO_PAYLOAD, NewTimes, PutOptions, Selector, SendOptions
 from postdate.client.requests import ApiRequest, Caller, idempotency_key_for
+from postdate.contract.tenants import DEFAULT_TENANT, EVERY_TENANT
 from postdate.contract.views.deliveries import CountsView, DeliveryPage, DeliveryView
 
 _ITEM_PATH = "/v1/deliveries/{id}"
@@ -67,10 +68,15 @@ class DeliveryCalls(Caller):
     @operation
     async def count(self, *, by: Literal["cause"] | None = None, **selector: Unpack[Selector]) -> CountsView:
         """Count what `list` would give. With by="cause", each item's `selector` selects exactly that cause."""
-        query = {**selector_query(selector), "by": by}
-        return await self._call(CountsView, ApiRequest("GET", "/v1/counts", query=query))
+        query = {**selector_query(selector, self._tenant), "by": by}
+        counts = await self._call(CountsView, ApiRequest("GET", "/v1/counts", query=query))
+        if query["tenant"] == EVERY_TENANT:
+            # The server leaves `default` unnamed. Passed back to this client, such a selector would mean every tenant.
+            for cause in counts.items:
+                cause.selector.setdefault("tenant", DEFAULT_TENANT)
+        return counts
 
     @listing
     def list(self, *, page_size: int | None = None, **selector: Unpack[Selector]) -> Pages[DeliveryView]:
         """Every delivery that matches, without bodies: pending ones soonest first, finished ones newest first."""
-        return Pages(DeliveryPage, "/v1/deliveries", page_size, selector_query(selector))
+        return Pages(DeliveryPage, "/v1/deliveries", page_size, selector_query(selector, self._tenant))

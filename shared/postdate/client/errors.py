@@ -11,7 +11,7 @@ class PostdateError(Exception):
 
 
 class NotConfigured(PostdateError):
-    """The URL, the key or a signing secret is missing or malformed."""
+    """The URL, the key, POSTDATE_TENANT, AWS credentials or a signing secret is missing or malformed."""
 
     code = "not_configured"
 
@@ -61,6 +61,10 @@ class NotFound(ApiError):
     """404."""
 
 
+class UnknownTenant(NotFound):
+    """The tenant does not exist. Code that takes NotFound for "already gone" should let this one through."""
+
+
 class Conflict(ApiError):
     """409."""
 
@@ -99,4 +103,6 @@ _BY_STATUS: dict[int, type[ApiError]] = {
 
 
 def refusal(problem: ProblemView) -> ApiError:
+    if problem.code == "unknown_tenant":
+        return UnknownTenant(problem)
     return _BY_STATUS.get(problem.status, Unavailable if problem.status >= 500 else ApiError)(problem)

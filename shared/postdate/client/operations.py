@@ -1,8 +1,8 @@
 """How one definition of a call serves both the blocking clients and the async ones.
 
-Each call is written once, as a coroutine that waits only through `_send` and `_sleep`. On an async client those two
-wait on the event loop. On a blocking client they block the thread, so the coroutine never suspends, and runs to its
-end with no event loop.
+Each call is written once, as a coroutine that waits only through `_send`, `_sleep` and `_blocking`. On an async
+client those wait on the event loop. On a blocking client they block the thread, so the coroutine never suspends, and
+runs to its end with no event loop.
 """
 
 import asyncio
@@ -64,6 +64,9 @@ class BlockingCaller(_WithPlainMethods):
     async def _sleep(self, seconds: float) -> None:
         sleep(seconds)
 
+    async def _blocking(self, step: Callable[[], httpx.Request]) -> httpx.Request:
+        return step()
+
     def _iterate(self, pages: Pages[ItemT]) -> Iterator[ItemT]:
         cursor = None
         while True:
@@ -83,6 +86,9 @@ class AsyncCaller(_WithPlainMethods):
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
+    async def _blocking(self, step: Callable[[], httpx.Request]) -> httpx.Request:
+        return await asyncio.to_thread(step)
+
     async def _iterate(self, pages: Pages[ItemT]) -> AsyncIterator[ItemT]:
         cursor = None
         while True:
@@ -98,7 +104,7 @@ def _run_to_end(coroutine: Coroutine[Any, Any, ResultT]) -> ResultT:
         coroutine.send(None)
     except StopIteration as finished:
         return cast(ResultT, finished.value)
-    raise AssertionError("A call awaited something other than `_send` and `_sleep`.")
+    raise AssertionError("A call awaited something other than `_send`, `_sleep` and `_blocking`.")
 
 
 class operation(Generic[ArgumentsT, ResultT]):

@@ -1,6 +1,6 @@
 """The keyword arguments of the client's calls. They are the API's fields.
 
-None means absent, except in a patch, where it removes a field, and in a bulk action, which refuses it.
+None means absent, except in a patch, where it removes a field. A bulk action refuses it, and so does any `tenant`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,7 +33,7 @@ class _Absent(Enum):
 NO_PAYLOAD: Final = _Absent.NO_PAYLOAD
 """The default for `payload`. None cannot be, because it is a payload too, and is sent as `null`."""
 NO_ENDPOINT: Final = _Absent.NO_ENDPOINT
-"""Selects the stack's own signing secret. None does not, or a failed look-up of a name would reveal or rotate it."""
+"""Selects the tenant's own signing secret. None does not, or a failed look-up of a name would reveal or rotate it."""
 SecretOwner = str | Literal[_Absent.NO_ENDPOINT]
 
 
@@ -198,6 +198,7 @@ class Selector(TypedDict, total=False):
     as_of: Time | None
     timezone: Zone | None
     all: bool | None
+    tenant: str
 
 
 class BulkSelector(TypedDict, total=False):
@@ -215,10 +216,21 @@ class BulkSelector(TypedDict, total=False):
     as_of: Time
     timezone: Zone
     all: bool
+    tenant: str
 
 
 class ReplaySelector(BulkSelector, total=False):
     cancel_as_of: Time
+
+
+class KeyOptions(TypedDict, total=False):
+    name: str | None
+    tenant: str
+    """One name, or a prefix such as `customer:*`."""
+    expires_at: Time | None
+    expires_after: Duration | None
+    timezone: Zone | None
+    role_arn: str | None
 
 
 class RunSelector(TypedDict, total=False):

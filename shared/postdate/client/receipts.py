@@ -10,7 +10,9 @@ from postdate.client.settings import checked_url
 from postdate.contract.names import NAME_PATTERN
 from postdate.contract.views.deliveries import ReceiptView
 
-RECEIPT_URL = re.compile(rf"\S+/v1/receipts/(?P<id>{NAME_PATTERN})/{NAME_PATTERN}")
+RECEIPT_URL = re.compile(
+    rf"(?P<route>\S+/v1/receipts/(?P<id>{NAME_PATTERN})/{NAME_PATTERN})(?:\?tenant=(?P<tenant>{NAME_PATTERN}))?"
+)
 _TIMEOUT_SECONDS = 10.0
 
 
@@ -20,10 +22,11 @@ class _ReceiptCalls(Caller):
     def __init__(self, url: str | None, *, max_retries: int = DEFAULT_RETRIES) -> None:
         if not url:
             raise InvalidArgument("There is no receipt URL; schedule the delivery with `receipt_timeout`.")
-        if not RECEIPT_URL.fullmatch(url.strip()):
+        if not (parts := RECEIPT_URL.fullmatch(url.strip())):
             raise InvalidArgument("This is not a receipt URL; use the Postdate-Receipt-Url header as it came.")
+        route, self._tenant = checked_url(parts["route"]), parts["tenant"]
         # No connection is kept, so there is nothing to close.
-        super().__init__(checked_url(url), None, _TIMEOUT_SECONDS, max_retries, transport=None, keep_alive=False)
+        super().__init__(route, None, _TIMEOUT_SECONDS, max_retries, transport=None, keep_alive=False)
 
     @operation
     async def heartbeat(self) -> ReceiptView:
@@ -41,7 +44,7 @@ class _ReceiptCalls(Caller):
         return await self._report(status="failed", retry=retry)
 
     async def _report(self, **receipt: object) -> ReceiptView:
-        return await self._call(ReceiptView, ApiRequest("POST", "", encode(receipt)))
+        return await self._call(ReceiptView, ApiRequest("POST", "", encode(receipt), {"tenant": self._tenant}))
 
 
 class Receipt(_ReceiptCalls, BlockingCaller):

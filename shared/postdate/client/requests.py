@@ -5,16 +5,17 @@ import re
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import httpx
 
-from postdate.client.errors import InvalidArgument, NotFound, PostdateError, Unreachable, refusal
+from postdate.client.errors import InvalidArgument, NotFound, PostdateError, UnknownTenant, Unreachable, refusal
 from postdate.client.responses import ViewT, decode, error_in, origin
 from postdate.client.settings import is_loopback
+from postdate.client.sigv4 import Signer
 from postdate.contract.errors import TooLarge
 from postdate.contract.limits import MAX_BODY_BYTES, MAX_REQUEST_BYTES, MIB
 from postdate.contract.names import digest
@@ -24,6 +25,7 @@ from postdate.version import __version__
 
 DEFAULT_TIMEOUT_SECONDS = 35.0  # Longer than the 30 seconds after which API Gateway gives up.
 DEFAULT_RETRIES = 5
+TENANTS_PATH = "/v1/tenants"
 _CONNECT_SECONDS = 5.0
 _FIRST_WAIT_SECONDS = 0.25
 _LONGEST_WAIT_SECONDS = 8.0
@@ -41,6 +43,15 @@ class ApiRequest:
     advice_if_unknown: str | None = None
     """Set on a request that is not safe to repeat. If its outcome is unknown, the error says this and we stop."""
     has_timeout: bool = True
+
+    @property
+    def is_authenticated(self) -> bool:
+        """Not for /health, local mode's own routes or a receipt."""
+        return self.path.startswith("/v1/")
+
+    @property
+    def has_tenants_data(self) -> bool:
+        return self.is_authenticated and not self.path.startswith(TENANTS_PATH)
 
 
 def idempotency_key_for(given: str | None) -> str:
@@ -65,6 +76,9 @@ def too_large(body: bytes) -> TooLarge:
 class Caller(ABC):
     """The base of every client. Its coroutines serve the blocking clients too: operations.py says how."""
 
+    _tenant: str | None = None
+    _signer: Signer | None = None
+
     def __init__(
         self, url: str, api_key: str | None, timeout: float | None, max_retries: int, **connection_options: Any
     ) -> None:
@@ -84,6 +98,9 @@ class Caller(ABC):
     @abstractmethod
     async def _sleep(self, seconds: float) -> None: ...
 
+    @abstractmethod
+    async def _blocking(self, step: Callable[[], httpx.Request]) -> httpx.Request: ...
+
     async def _call(self, view: type[ViewT], request: ApiRequest) -> ViewT:
         try:
             return decode(view, await self._send_with_retries(request, []))
@@ -95,6 +112,8 @@ class Caller(ABC):
         unknown_outcomes: list[PostdateError] = []
         try:
             await self._send_with_retries(ApiRequest("DELETE", path), unknown_outcomes)
+        except UnknownTenant:
+            raise
         except NotFound:
             # After a try whose answer was lost, a 404 means that the try did the deleting.
             if not unknown_outcomes:
@@ -104,9 +123,10 @@ class Caller(ABC):
         """Appends to `unknown_outcomes` the error of each failed try that may still have taken effect."""
         if request.body and len(request.body) > MAX_REQUEST_BYTES:
             raise refusal(describe(too_large(request.body)))  # API Gateway would refuse it without saying why.
-        http_request, retries_made = self._to_http(request), 0
+        retries_made = 0
         while True:
             error: PostdateError
+            http_request = await self._for_one_try(request)
             try:
                 response = await self._send(http_request)
             except httpx.RequestError as cause:
@@ -129,17 +149,26 @@ class Caller(ABC):
             await self._sleep(retry_after + backoff(retries_made))
             retries_made += 1
 
-    def _to_http(self, request: ApiRequest) -> httpx.Request:
+    async def _for_one_try(self, request: ApiRequest) -> httpx.Request:
+        """Each try is signed anew, because a signature and its credentials both expire."""
+        if (signer := self._signer) is None or not request.is_authenticated:
+            return self._to_http(request, self._url)
+        return await self._blocking(lambda: signer.sign(self._to_http(request, f"{self._url}/iam")))
+
+    def _to_http(self, request: ApiRequest, base_url: str) -> httpx.Request:
         seconds = self._timeout if request.has_timeout else None
         timeout = httpx.Timeout(seconds, connect=min(seconds or _CONNECT_SECONDS, _CONNECT_SECONDS))
-        query = {name: value for name, value in request.query.items() if value is not None}
+        given = {"tenant": self._tenant if request.has_tenants_data else None, **request.query}
+        # As SigV4 writes a query, with %20 for a space. httpx's `params` would turn that into a plus.
+        pairs = {name: value for name, value in given.items() if value is not None}
+        query = urlencode(pairs, errors="backslashreplace", quote_via=quote)
         headers = dict(self._headers)
         if request.idempotency_key:
             headers["Idempotency-Key"] = request.idempotency_key
         return httpx.Request(
             request.method,
-            self._url + request.path,
-            params=urlencode(query, errors="backslashreplace") or None,
+            # A path's ':' stays as it is. AWS then signs %3A, whether or not it decodes the path first.
+            base_url + request.path + (query and f"?{query}"),
             headers=headers,
             content=request.body,
             extensions={"timeout": timeout.as_dict()},

@@ -1,6 +1,7 @@
 """Turns the API's response into a view, or into the error that it reports."""
 
 import json
+import re
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ from postdate.contract.jsontext import Number
 from postdate.contract.views.base import ProblemView, View
 
 ViewT = TypeVar("ViewT", bound=View)
+
+_SIGNATURE = re.compile(r"AWS4-HMAC-SHA256 Credential=[^/]+/[0-9]+/(?P<region>[^/]+)/")
 
 
 def decode(view: type[ViewT], response: httpx.Response) -> ViewT:
@@ -33,6 +36,13 @@ def error_in(response: httpx.Response) -> ApiError:
     # Not a problem document, so it came from API Gateway, a proxy or some other site.
     status, phrase = response.status_code, httpx.codes.get_reason_phrase(response.status_code)
     fix = "try again later" if status == 429 or status >= 500 else "check that this is Postdate's URL"
+    if status == 403 and (signed := _SIGNATURE.match(response.request.headers.get("authorization", ""))):
+        # The gateway's own text is left out: it is only "Forbidden", or else may repeat the session's token.
+        fix = (
+            "API Gateway refused the caller, so check that the role is allowed execute-api:Invoke on this API's /iam"
+            f" routes, that its credentials have not expired, that the stack is in {signed['region']},"
+            " and this machine's clock"
+        )
     detail = f"{origin(response.request.url)} answered {status} {phrase}; {fix}."
     return refusal(ProblemView(type="about:blank", title=phrase, status=status, code=f"http_{status}", detail=detail))
 

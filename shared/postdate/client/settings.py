@@ -6,10 +6,12 @@ from ipaddress import ip_address
 
 import httpx
 
-from postdate.client.errors import NotConfigured
+from postdate.client.arguments import checked_tenant
+from postdate.client.errors import InvalidArgument, NotConfigured
 
 URL_VARIABLE = "POSTDATE_URL"
 KEY_VARIABLE = "POSTDATE_API_KEY"
+TENANT_VARIABLE = "POSTDATE_TENANT"
 
 
 def resolve(url: str | None, api_key: str | None) -> tuple[str, str]:
@@ -26,6 +28,25 @@ def resolve(url: str | None, api_key: str | None) -> tuple[str, str]:
     if not re.fullmatch(r"[!-~]+", key := api_key.strip()):
         raise NotConfigured("The API key is empty, or has a space or a character outside ASCII; copy it again.")
     return base_url, key
+
+
+def resolve_for_aws(url: str | None, api_key: str | None) -> str:
+    """The URL alone. A key in the environment is not used."""
+    if api_key is not None:
+        raise NotConfigured("With aws=, the role is the credential; leave api_key= out.")
+    if url is None and not (url := from_environment(URL_VARIABLE)):
+        raise NotConfigured(f"Set {URL_VARIABLE} to the stack's ApiUrl, or pass url=.")
+    return checked_url(url)
+
+
+def tenant_from_environment() -> str | None:
+    """An empty variable is an error, because pipelines pass a missing value as an empty one."""
+    if TENANT_VARIABLE not in os.environ:
+        return None
+    try:
+        return checked_tenant(from_environment(TENANT_VARIABLE), TENANT_VARIABLE)
+    except InvalidArgument as error:
+        raise NotConfigured(f"{error}, or unset the variable.") from None
 
 
 def from_environment(name: str) -> str:

@@ -1,10 +1,12 @@
 """Calls on the stack itself: its health, keys and signing secrets, and local mode's clock and queue."""
 
 from datetime import datetime
+from typing import Unpack
 
 from postdate.client.arguments import encode, path, require_values
+from postdate.client.errors import InvalidArgument
 from postdate.client.operations import Pages, listing, operation
-from postdate.client.options import NO_ENDPOINT, Duration, SecretOwner, Time, Zone
+from postdate.client.options import NO_ENDPOINT, Duration, KeyOptions, SecretOwner, Time, Zone
 from postdate.client.requests import ApiRequest, Caller
 from postdate.contract.enums import Scope
 from postdate.contract.views.base import View
@@ -32,14 +34,19 @@ class StackCalls(Caller):
         return await self._call(StatusView, ApiRequest("GET", "/v1/status"))
 
     @operation
-    async def create_key(self, scope: Scope, *, name: str | None = None) -> KeyView:
-        """Make an API key. This is the only time that its `key` is returned."""
-        body, fix = encode({"scope": scope, "name": name}), "list the keys, and revoke one that nobody holds"
+    async def create_key(self, scope: Scope, **options: Unpack[KeyOptions]) -> KeyView:
+        """Make an API key, for `tenant` or else the client's. This is the only time that its `key` is returned.
+
+        With `role_arn` it has no `key`: that IAM role calls with `Client(aws=True)`.
+        """
+        if options.get("tenant", "") is None:  # Left out, it would make a key for the whole stack.
+            raise InvalidArgument("tenant: is None; give a tenant's name or a prefix, or leave the argument out")
+        body, fix = encode({"scope": scope, **options}), "list the keys, and revoke one that nobody holds"
         return await self._call(KeyView, ApiRequest("POST", "/v1/keys", body, advice_if_unknown=fix))
 
     @listing
     def list_keys(self, *, page_size: int | None = None) -> Pages[KeyView]:
-        """Every API key but the root key."""
+        """The API keys within reach, or those of the client's tenant. The root key is not among them."""
         return Pages(KeyPage, "/v1/keys", page_size)
 
     @operation
@@ -49,7 +56,7 @@ class StackCalls(Caller):
 
     @operation
     async def signing_secret(self, endpoint: SecretOwner = NO_ENDPOINT) -> str:
-        """An endpoint's signing secret. With no endpoint, the stack's, which signs all other requests."""
+        """An endpoint's signing secret. With no endpoint, the tenant's, which signs all its other requests."""
         return (await self._call(SecretView, ApiRequest("GET", _secret_path(endpoint)))).secret
 
     @operation

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,10 +14,13 @@ from postdate.client.errors import InvalidSignature, NotConfigured
 from postdate.client.receipts import RECEIPT_URL
 from postdate.client.settings import from_environment
 from postdate.contract.signing_secrets import key_in
+from postdate.contract.tenants import DEFAULT_TENANT
 
 SECRET_VARIABLE = "POSTDATE_SIGNING_SECRET"
 _RUN_FIELDS = ("schedule", "run", "window", "cursor")
 _SIGNED_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
+
+Secrets = str | Sequence[str]
 
 
 class Headers(Protocol):
@@ -28,13 +31,13 @@ class Headers(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Webhook:
-    """A verified request. The signature covers `id` and `body`.
+    """A verified request. The signature covers `id`, and so `tenant` and `delivery_id`, and `body`.
 
     It also covers `schedule`, `run`, `window` and `cursor`, unless the schedule sends an exact `body`.
     """
 
     id: str
-    """The same on every attempt and replay: deduplicate on it."""
+    """The same on every attempt and replay: deduplicate on it. Outside `default` it is TENANT/ID."""
     body: bytes = field(repr=False)
     attempt: int | None
     max_attempts: int | None
@@ -46,23 +49,35 @@ class Webhook:
     cursor: str | None
     receipt_url: str | None = field(repr=False)
 
+    @property
+    def tenant(self) -> str:
+        return split_id(self.id)[0]
+
+    @property
+    def delivery_id(self) -> str:
+        """What the API calls it. Another tenant may have the same one."""
+        return split_id(self.id)[1]
+
     def json(self, **options: Any) -> Any:
         """The body as JSON. Takes the options of `json.loads`, such as parse_float=Decimal."""
         return json.loads(self.body, **options)
 
 
-def verify(body: bytes | str, headers: Headers, secret: str | Sequence[str] | None = None) -> Webhook:
+def verify(body: bytes | str, headers: Headers, secret: Secrets | Mapping[str, Secrets] | None = None) -> Webhook:
     """Raises InvalidSignature unless the raw body was signed, in the last five minutes, with `secret` or one of them.
 
-    `secret` defaults to POSTDATE_SIGNING_SECRET.
+    `secret` defaults to POSTDATE_SIGNING_SECRET. A receiver for several tenants should pass a mapping from each
+    tenant to its secrets, because whoever holds one secret of a list can sign in any tenant's name.
     """
     if not isinstance(body, bytes | bytearray | memoryview | str):
         raise TypeError("Pass the request's raw bytes: parsed JSON is not what was signed.")
     raw = body.encode(errors="surrogatepass") if isinstance(body, str) else bytes(body)
     named = {_name(name): _text(value) for name, value in headers.items() if isinstance(value, str | bytes)}
-    _check_signature(raw, named, _verifiers(secret))
+    tenant, delivery_id = split_id(named.get("webhook-id", ""))
+    _check_signature(raw, named, _verifiers(_secrets_of(tenant, secret)))
     run = _signed_run(raw) or {name: named.get(f"postdate-{name}") for name in _RUN_FIELDS}
     receipt = RECEIPT_URL.fullmatch(named.get("postdate-receipt-url", ""))
+    is_own_receipt = receipt and (receipt["tenant"] or DEFAULT_TENANT, receipt["id"]) == (tenant, delivery_id)
     return Webhook(
         id=named["webhook-id"],
         body=raw,
@@ -74,12 +89,25 @@ def verify(body: bytes | str, headers: Headers, secret: str | Sequence[str] | No
         run=run["run"],
         window=_time(run["window"]),
         cursor=run["cursor"],
-        receipt_url=receipt[0] if receipt and receipt["id"] == named["webhook-id"] else None,
+        receipt_url=receipt[0] if receipt and is_own_receipt else None,
     )
 
 
-def _verifiers(secret: str | Sequence[str] | None) -> list[standardwebhooks.Webhook]:
-    given = from_environment(SECRET_VARIABLE) if secret is None else secret
+def split_id(webhook_id: str) -> tuple[str, str]:
+    """The tenant and the delivery's own id. Neither can hold a slash."""
+    tenant, _, delivery_id = webhook_id.rpartition("/")
+    return tenant or DEFAULT_TENANT, delivery_id
+
+
+def _secrets_of(tenant: str, secret: Secrets | Mapping[str, Secrets] | None) -> Secrets:
+    if not isinstance(secret, Mapping):
+        return from_environment(SECRET_VARIABLE) if secret is None else secret
+    if secret and tenant not in secret:
+        raise InvalidSignature("The webhook-id header names no tenant that this receiver has a secret for.")
+    return secret.get(tenant) or ()
+
+
+def _verifiers(given: Secrets) -> list[standardwebhooks.Webhook]:
     texts = given.split() if isinstance(given, str) else [str(text).strip() for text in given]
     if not texts:
         raise NotConfigured(f"Pass the signing secret, or set {SECRET_VARIABLE}. `postdate secret` prints it.")

@@ -14,9 +14,9 @@ from postdate.cli.configuration.planning import Change, Plan, make_plan
 from postdate.cli.configuration.reading import read_configuration
 from postdate.cli.configuration.variables import Variables
 from postdate.cli.exits import CommandError, ExitCode, exit_code, explanation
-from postdate.cli.options import option
+from postdate.cli.options import option, without_none
 from postdate.cli.session import Session, Yes
-from postdate.client import Forbidden, PostdateError
+from postdate.client import Forbidden, PostdateError, UnknownTenant
 
 app = typer.Typer()
 
@@ -41,14 +41,16 @@ def apply(
     _check_options(configuration, prune=prune, take_over=take_over)
     plan = make_plan(session.client, configuration, prune=prune, take_over=take_over)
     _stop_if_any(session, plan.faults, variables)
+    tenant = session.acting_tenant
     if not session.json:
         _show(plan)
     if not dry_run:
         _confirm_deletions(session, plan, yes=yes)
         _carry_out(session, plan.changes, variables)
     count = phrases.counted(len(plan.changes), "change")
-    summary = f"{'Would make' if dry_run else 'Made'} {count}." if plan.changes else "Nothing to change."
-    answer = {"changes": [change.as_data() for change in plan.changes]}
+    summary = f"{'Would make' if dry_run else 'Made'} {count}" if plan.changes else "Nothing to change"
+    summary += f" in the tenant {tenant}." if tenant else "."
+    answer = without_none({"changes": [change.as_data() for change in plan.changes], "tenant": tenant})
     session.report({**answer, "dry_run": True} if dry_run else answer, summary)
 
 
@@ -64,14 +66,17 @@ def export(
     except Forbidden as error:
         error.add_note("Other keys are not shown every setting.")
         raise
+    tenant = session.acting_tenant
+    toml = exported.as_toml(tenant)
     if session.json:
         left_out = {entry.heading: cause for entry, cause in exported.left_out}
-        output.print_json({"toml": exported.as_toml(), "variables": exported.variables, "left_out": left_out})
+        answer = {"toml": toml, "variables": exported.variables, "left_out": left_out, "tenant": tenant}
+        output.print_json(without_none(answer))
         return
     for entry, cause in exported.left_out:
         output.hint(f"{entry.heading} is commented out, because `apply` would refuse it as it is: {cause}")
     # Written as bytes, because TOML is UTF-8 whatever the terminal's encoding is.
-    sys.stdout.buffer.write(exported.as_toml().encode())
+    sys.stdout.buffer.write(toml.encode())
     sys.stdout.buffer.flush()
 
 
@@ -122,6 +127,8 @@ def _carry_out(session: Session, changes: list[Change], variables: Variables) ->
         for done, change in enumerate(changes):
             try:
                 (change.entry.delete if change.action == "delete" else change.entry.put)(session.client)
+            except UnknownTenant:  # Another run would not finish it.
+                raise
             except PostdateError as error:
                 cause = variables.hide(explanation(error)).rstrip(".")
                 stopped = f"Stopped after {done:,} of {len(changes):,} changes; run the same command again to finish."

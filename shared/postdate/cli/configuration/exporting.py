@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,12 +9,13 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from postdate.cli import shapes
+from postdate.cli.command_lines import options_text
 from postdate.cli.configuration.entries import SHAPES, Entry, Kind, on_stack
 from postdate.cli.configuration.reading import PAYLOAD_JSON
 from postdate.cli.configuration.variables import escaped, filled_with, map_strings
 from postdate.cli.exits import CommandError, ExitCode
 from postdate.cli.toml_text import parse_toml
-from postdate.client import Client, EndpointView, InvalidRequest, NotFound, ScheduleView
+from postdate.client import Client, EndpointView, InvalidRequest, NotFound, ScheduleView, UnknownTenant
 from postdate.client.arguments import payload_json
 from postdate.contract.cron import with_steps_in_range
 from postdate.contract.default_retries import DEFAULT_DELAYS_MS, default_max_attempts
@@ -65,12 +65,14 @@ class Export:
             self.entries.append(entry)
             self.variables |= needed
 
-    def as_toml(self) -> str:
-        lines = ["# Postdate's endpoints and schedules, for `postdate apply`."]
+    def as_toml(self, tenant: str | None) -> str:
+        option = options_text({"tenant": tenant})
+        whose, option = (f"The tenant {tenant}'s", f" {option}") if tenant else ("Postdate's", "")
+        lines = [f"# {whose} endpoints and schedules, for `postdate apply{option}`."]
         if self.variables:
             lines += ["# It needs these environment variables:", *(f"#   {name}" for name in self.variables)]
         if not self.shows_paths and any(name.endswith("_PATH") for name in self.variables):
-            lines += ["# Give a path without its first slash. `postdate export --paths` shows the paths."]
+            lines += [f"# Give a path without its first slash. `postdate export --paths{option}` shows the paths."]
         parts = ["\n".join(lines) + "\n"]
         if self.name is not None:
             parts.append(_toml({"name": self.name}))
@@ -117,8 +119,12 @@ def export_from(client: Client, *, managed_by: str | None, shows_paths: bool) ->
         if kind == "endpoint":
             export.add(client, kind, view)
         else:
-            with suppress(NotFound):  # It was deleted a moment ago.
+            try:
                 export.add(client, kind, client.get_schedule(name))  # A list has no bodies.
+            except UnknownTenant:
+                raise
+            except NotFound:  # It was deleted a moment ago.
+                continue
     return export
 
 

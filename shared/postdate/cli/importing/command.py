@@ -22,7 +22,7 @@ from postdate.cli.importing.plan import Faults, Plan
 from postdate.cli.importing.sending import send_rows
 from postdate.cli.options import option
 from postdate.cli.session import Session
-from postdate.client import EndpointView, NotFound, Unavailable, Unreachable
+from postdate.client import EndpointView, NotFound, Unavailable, UnknownTenant, Unreachable
 from postdate.client.errors import refusal
 from postdate.client.requests import idempotency_key_for
 from postdate.contract.times import to_millis
@@ -81,6 +81,8 @@ class _Tally:
 
 
 def send_file(session: Session, name: str, options: Import, defaults: dict[str, Any], given_key: str | None) -> None:
+    if session.named_tenant is not None:
+        session.client.status()  # Refuses an unknown tenant. A dry run may make no other call.
     with files.opened(name) as text:
         is_csv = files.is_csv(name, text)
         # A CSV row's id comes from its fields. A JSON item's comes from the key, so each run is a new import.
@@ -106,6 +108,8 @@ def _endpoint_lookup(session: Session) -> Callable[[str], EndpointView | None]:
     def find_endpoint(name: str) -> EndpointView | None:
         try:
             return session.client.get_endpoint(name)
+        except UnknownTenant:
+            raise
         except NotFound:
             return None
 
