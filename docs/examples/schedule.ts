@@ -14,7 +14,7 @@ type Delivery = components["schemas"]["DeliveryView"];
 const TRIES = 6;
 const TIMEOUT_MS = 35_000; // Longer than the 30 seconds after which API Gateway gives up.
 
-const { POSTDATE_URL, POSTDATE_API_KEY } = process.env;
+const { POSTDATE_URL, POSTDATE_API_KEY, POSTDATE_TENANT } = process.env;
 if (!POSTDATE_URL || !POSTDATE_API_KEY) throw new Error("Set POSTDATE_URL and POSTDATE_API_KEY.");
 const api = createClient<paths>({ baseUrl: POSTDATE_URL, headers: { Authorization: `Bearer ${POSTDATE_API_KEY}` } });
 
@@ -24,7 +24,8 @@ export async function schedule(delivery: NewDelivery, key: string = randomUUID()
     const answer = await api
       .POST("/v1/deliveries", {
         body: delivery,
-        params: { header: { "Idempotency-Key": key } },
+        // An unset tenant is left out, which means the key's own or `default`. An empty one is sent, and refused.
+        params: { query: { tenant: POSTDATE_TENANT }, header: { "Idempotency-Key": key } },
         signal: AbortSignal.timeout(TIMEOUT_MS),
       })
       .catch((cause: unknown) => ({ cause, data: undefined, error: undefined, response: undefined }));

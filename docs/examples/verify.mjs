@@ -27,6 +27,13 @@ function isFromPostdate(body, headers) {
     .some((signature) => signature.length === expected.length && timingSafeEqual(signature, expected));
 }
 
+// Outside the default tenant, `webhook-id` is TENANT/ID. It is signed, and the Postdate-Tenant header is not.
+function identify(headers) {
+  const id = headers["webhook-id"];
+  const [deliveryId, tenant = "default"] = id.split("/").reverse();
+  return { id, tenant, deliveryId };
+}
+
 const server = createServer((request, response) => {
   const chunks = [];
   let size = 0;
@@ -38,8 +45,9 @@ const server = createServer((request, response) => {
   request.on("end", () => {
     const body = Buffer.concat(chunks);
     if (!isFromPostdate(body, request.headers)) return response.writeHead(401).end();
-    // Do the work here, once for each id, and answer after it is committed.
-    console.log(`verified ${request.headers["webhook-id"]}, ${body.length} bytes`);
+    // Do the work here, once for each `id`, and answer after it is committed. Two tenants may share a `deliveryId`.
+    const { id, tenant, deliveryId } = identify(request.headers);
+    console.log(`verified ${id}, ${body.length} bytes: delivery ${deliveryId} of ${tenant}`);
     response.writeHead(204).end();
   });
 });

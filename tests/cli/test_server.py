@@ -94,6 +94,32 @@ def test_a_stack_gives_both_url_and_key_whatever_else_is_set(local, listen, depl
     assert other.requests == []
 
 
+def test_an_iam_caller_needs_only_the_stacks_url(listen, deploy, monkeypatch):
+    gateway = listen(Say(200, b'{"items": [], "cursor": null}'))
+    stack = deploy(gateway.origin, "the-root-key")
+    monkeypatch.setattr("postdate.cli.aws.Account.url_and_root_key", lambda *_: pytest.fail("it read the root key"))
+    said = run(f"--aws endpoints --stack {stack} --tenant acme").stderr
+    assert f"postdate endpoints put NAME URL --stack {stack} --aws --tenant acme" in said
+    (request,) = gateway.requests
+    assert request.path.startswith("/iam/v1/endpoints?tenant=acme")
+    assert re.match(
+        "AWS4-HMAC-SHA256 Credential=testing/[0-9]+/us-east-1/execute-api", request.headers["authorization"]
+    )
+
+
+def test_an_iam_caller_may_name_a_url_a_profile_and_a_region(listen, monkeypatch):
+    gateway = listen(Say(403, b'{"message":"Forbidden"}'))
+    announce(gateway.origin)
+    assert "--aws needs a deployed stack" in run("list --aws", exits=2).stderr
+    Path("credentials").write_text("[team]\naws_access_key_id = teams-key\naws_secret_access_key = dummy\n")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "credentials")
+    monkeypatch.setenv("AWS_CONFIG_FILE", "none")
+    monkeypatch.setenv("POSTDATE_URL", gateway.origin)
+    assert "execute-api:Invoke" in run("list --aws --profile team --region eu-west-1", exits=5).stderr
+    assert re.search("=teams-key/[0-9]+/eu-west-1/", gateway.requests[0].headers["authorization"])
+    assert re.fullmatch("Error: .*nobody.*\n", run("list --aws --profile nobody", exits=2).stderr)
+
+
 def test_a_stack_that_cannot_be_used_is_one_line(deploy, monkeypatch):
     for arguments, cause in {
         "--stack missing": "stack missing in us-east-1: .*does not exist",

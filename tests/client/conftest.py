@@ -40,6 +40,9 @@ class Awaited:
     def __init__(self, client):
         self._client = client
 
+    def for_tenant(self, tenant):
+        return Awaited(self._client.for_tenant(tenant))
+
     def __getattr__(self, name):
         def call(*arguments, **options):
             made = getattr(self._client, name)(*arguments, **options)

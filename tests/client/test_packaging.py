@@ -66,6 +66,9 @@ async def use(client: Client, later: AsyncClient) -> None:
     assert_type(client.list(state="dead"), Iterator[DeliveryView])
     assert_type(later.list_runs("s"), AsyncIterator[RunView])
     assert_type(verify(b"", {"a": "b"}), Webhook)
+    assert_type(later.for_tenant("acme"), AsyncClient)
+    client.for_tenant(None)  # arg-type
+    client.create_key("read", tenant=None)  # arg-type
     client.send("u", dealy=5)  # call-arg
     client.list(state="gone")  # arg-type
     client.list(tag=None)
@@ -84,10 +87,11 @@ async def use(client: Client, later: AsyncClient) -> None:
     assert re.findall(r"program.py:(\d+): error: .*\[([a-z-]+)\]", report) == expected, report
 
 
-def test_the_manuals_own_test_passes(local_postdate):
-    (example,) = re.findall(r"```python\n([^`]*def test_[^`]*)```", (ROOT / "docs/client.md").read_text())
+@pytest.mark.parametrize("name", ["test_the_reminder_waits_three_days", "test_each_customer_gets_its_own"])
+def test_the_manuals_own_tests_pass(local_postdate, name):
+    (example,) = re.findall(rf"```python\n([^`]*def {name}[^`]*)```", (ROOT / "docs/client.md").read_text())
     exec(example, defined := {})
-    defined["test_the_reminder_waits_three_days"](local_postdate)
+    defined[name](local_postdate)
 
 
 def test_the_fixtures_inbox_can_fail_and_its_timers_be_disturbed(local_postdate):

@@ -23,8 +23,8 @@ KEY = bytes(range(32))
 SECRET, OTHER_SECRET = secret_text(KEY), secret_text(bytes(32))
 
 
-def signed(body=b"{}", age=0):
-    return signature_headers([KEY], "a", int(time.time()) - age, body)
+def signed(body=b"{}", age=0, id="a"):
+    return signature_headers([KEY], id, int(time.time()) - age, body)
 
 
 def test_a_delivery_says_its_id_and_attempt(client, wire):
@@ -107,11 +107,53 @@ def test_parsed_json_is_not_a_body():
         verify({}, signed(), SECRET)
 
 
-@pytest.mark.parametrize("url", ["https://app.test/admin/delete", "https://postdate.test/v1/receipts/b/token"])
-def test_a_receipt_url_that_is_not_for_this_delivery_is_dropped(url):
-    webhook = verify(b"{}", {**signed(), "Postdate-Receipt-Url": url}, SECRET)
+@pytest.mark.parametrize(("id", "tenant"), [("a", "default"), ("customer:1/a", "customer:1")])
+def test_the_tenant_comes_from_the_signed_id_and_not_from_the_header(id, tenant):
+    webhook = verify(b"{}", {**signed(id=id), "Postdate-Tenant": "other"}, SECRET)
+    assert (webhook.id, webhook.tenant, webhook.delivery_id) == (id, tenant, "a")
+
+
+def test_with_a_secret_for_each_tenant_none_can_sign_for_another():
+    secrets = {"acme": [SECRET], "globex": OTHER_SECRET, "default": OTHER_SECRET}
+    assert verify(b"{}", signed(id="acme/a"), secrets).tenant == "acme"
+    for id in ("globex/a", "a", "stranger/a", "globex/acme/a"):
+        with pytest.raises(InvalidSignature):
+            verify(b"{}", signed(id=id), secrets)
+
+
+@pytest.mark.parametrize("secrets", [{}, {"default": None}, {"default": ""}])
+def test_a_tenants_missing_secret_is_not_taken_from_the_environment(secrets, monkeypatch):
+    monkeypatch.setenv("POSTDATE_SIGNING_SECRET", SECRET)
+    with pytest.raises(NotConfigured):
+        verify(b"{}", signed(), secrets)
+
+
+@pytest.mark.parametrize(
+    ("id", "url"),
+    [
+        ("a", "https://app.test/admin/delete"),
+        ("a", "https://postdate.test/v1/receipts/b/token"),
+        ("a", "https://postdate.test/v1/receipts/a/token?tenant=acme"),
+        ("acme/a", "https://postdate.test/v1/receipts/a/token"),
+        ("acme/a", "https://postdate.test/v1/receipts/b/token?tenant=acme"),
+        ("acme/a", "https://postdate.test/v1/receipts/a/token?tenant=globex"),
+        ("acme/a", "https://postdate.test/v1/receipts/a/token?tenant=acme&tenant=globex"),
+    ],
+)
+def test_a_receipt_url_that_is_not_for_this_delivery_is_dropped(id, url):
+    webhook = verify(b"{}", {**signed(id=id), "Postdate-Receipt-Url": url}, SECRET)
     with pytest.raises(InvalidArgument, match="no receipt URL"):
         Receipt(webhook.receipt_url)
+
+
+def test_a_receipt_finishes_only_its_own_tenants_delivery(local_postdate):
+    clients = [local_postdate.client, local_postdate.tenant("customer:1")]
+    for client in clients:
+        client.send(local_postdate.inbox.url, id="job", receipt_timeout="5m")
+    local_postdate.advance()
+    received = {webhook.id: webhook for webhook in local_postdate.inbox.received}
+    Receipt(received["customer:1/job"].receipt_url).done()
+    assert [client.get("job").state for client in clients] == ["awaiting_receipt", "delivered"]
 
 
 def test_async_calls_and_receipts_over_a_real_socket(local_postdate):

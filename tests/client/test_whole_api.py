@@ -11,6 +11,7 @@ import pytest
 from postdate import Client, NotFound, Receipt, Unauthorized, verify
 from postdate.client import options
 from postdate.contract.requests.auth import OAuth2Input
+from postdate.contract.requests.credentials import CreateKey
 from postdate.contract.requests.deliveries import CreateDelivery, DebounceInput, PatchDelivery, PublishEvent
 from postdate.contract.requests.endpoints import PutEndpoint
 from postdate.contract.requests.messages import RetryInput
@@ -100,6 +101,13 @@ def use_keys(client, wire):
     assert client.health().status == "ok"
 
 
+def use_tenants(client):
+    assert client.put_tenant("acme", private_networks=True).private_networks
+    assert client.put_tenant("acme").private_networks == client.get_tenant("acme").private_networks is True
+    assert [tenant.name for tenant in client.list_tenants(page_size=1)] == ["default", "acme"]
+    assert client.delete_tenant("acme").state == "deleting"
+
+
 def use_receipts(client, wire):
     receiver = wire.rig.receiver(202)
     made = client.send(receiver.url, receipt_timeout="1m")
@@ -114,6 +122,7 @@ def test_every_documented_route_has_a_call_that_works(either, wire, quick_rig):
     for use in (use_deliveries, use_bulk, use_endpoints, use_schedules):
         use(either, quick_rig)
     use_keys(either, wire)
+    use_tenants(either)
     use_receipts(either, wire)
 
     def was_called(method, path):
@@ -142,10 +151,12 @@ def test_every_documented_route_has_a_call_that_works(either, wire, quick_rig):
         (options.RunSelector, DropRuns, {"dry_run", "status"}),
         (options.OAuth2, OAuth2Input, set()),
         (options.Selector, ListDeliveries, {"limit", "cursor"}),
+        (options.KeyOptions, CreateKey, {"scope"}),
     ],
 )
 def test_the_keywords_are_the_fields_that_the_server_reads(keywords, request_shape, given_otherwise):
-    assert set(get_type_hints(keywords)) == set(request_shape.model_fields) - given_otherwise
+    in_any_query = {"tenant"} if keywords is options.Selector else set()
+    assert set(get_type_hints(keywords)) == (set(request_shape.model_fields) | in_any_query) - given_otherwise
 
 
 def test_a_list_goes_on_past_an_empty_page(either, wire, receiver):

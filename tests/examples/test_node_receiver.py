@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from postdate.contract.limits import MAX_BODY_BYTES
+from postdate.contract.signing_secrets import secret_text
 from postdate.server.credentials.signing import signature_headers
 from tests.examples.node import VERIFY, needs_node, verifying_receiver
 
@@ -42,6 +43,24 @@ def test_it_refuses_what_is_changed_old_or_unsigned(local_postdate, url):
     with httpx.Client(trust_env=False, timeout=60) as http:
         statuses = [http.post(url, content=body, headers=headers).status_code for body, headers in requests]
     assert statuses == [204, 401, 401, 401, 401]
+
+
+def test_it_takes_the_tenant_from_the_signed_id():
+    key = bytes(range(32))
+    environment = {**os.environ, "PORT": "0", "POSTDATE_SIGNING_SECRET": secret_text(key)}
+    with subprocess.Popen(VERIFY, env=environment, stdout=subprocess.PIPE, text=True) as node:
+        try:
+            url = node.stdout.readline().strip()
+            for id in ("customer:1/a", "a"):
+                headers = signature_headers([key], id, int(time.time()), b"") | {"Postdate-Tenant": "other"}
+                httpx.post(url, headers=headers, trust_env=False, timeout=60).raise_for_status()
+            said = [node.stdout.readline() for _ in range(2)]
+        finally:
+            node.terminate()
+    assert said == [
+        "verified customer:1/a, 0 bytes: delivery a of customer:1\n",
+        "verified a, 0 bytes: delivery a of default\n",
+    ]
 
 
 def test_it_does_not_start_without_a_secret():

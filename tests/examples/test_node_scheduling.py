@@ -41,10 +41,10 @@ def project(tmp_path_factory):
     return folder
 
 
-def remind(project, api_url, receiver_url, at):
+def remind(project, api_url, receiver_url, at, **variables):
     arguments = f"{json.dumps(receiver_url)}, 42, new Date({json.dumps(at.isoformat())})"
     program = f'import {{ remind }} from "./schedule.js"; console.log((await remind({arguments})).id);'
-    return run("node", "--input-type=module", "--eval", program, folder=project, POSTDATE_URL=api_url)
+    return run("node", "--input-type=module", "--eval", program, folder=project, POSTDATE_URL=api_url, **variables)
 
 
 def forwarding(local, *, loses_the_answer=False):
@@ -71,6 +71,14 @@ def test_a_refusal_is_explained_and_not_tried_again(project, local_postdate, gat
     gateway.answers(forwarding(local_postdate))
     done = remind(project, gateway.origin, "not a URL", local_postdate.now())
     assert (done.returncode, "Postdate: url: must be a full URL" in done.stderr, len(gateway.requests)) == (1, True, 1)
+
+
+def test_it_schedules_in_the_tenant_and_never_in_default_for_an_empty_one(project, local_postdate):
+    local, acme = local_postdate, local_postdate.tenant("acme")
+    at = local.now() + timedelta(hours=1)
+    good, empty = (remind(project, local.url, local.inbox.url, at, POSTDATE_TENANT=name) for name in ("acme", ""))
+    assert [delivery.id for delivery in acme.list()] == [good.stdout.strip()]
+    assert ("Postdate: tenant: is empty" in empty.stderr, local.client.count().total) == (True, 0)
 
 
 def test_the_lock_file_names_no_registry():

@@ -16,7 +16,12 @@ await api.PATCH("/v1/endpoints/{name}", { params: { path }, body: { headers: { A
 await api.PUT("/v1/schedules/{name}", { params: { path }, body: { endpoint: "a", cron: "@daily" } });
 await api.POST("/v1/endpoints/{name}/resume", { params: { path } });
 await api.POST("/v1/bulk/create", { body: { deliveries: [{ url: "u" }] } });
+await api.GET("/v1/deliveries", { params: { query: { tenant: "*" } } });
+await api.PUT("/v1/tenants/{name}", { params: { path } });
+await api.POST("/v1/keys", { body: { scope: "write", tenant: "customer:*", expires_after: "90d" } });
 
+// @ts-expect-error A key's tenant is never null, which would make a key for the whole stack.
+await api.POST("/v1/keys", { body: { scope: "write", tenant: null } });
 // @ts-expect-error A create needs a body.
 await api.POST("/v1/deliveries", {});
 // @ts-expect-error A bulk create's items are typed.
@@ -27,6 +32,7 @@ await api.GET("/v1/deliveries", { params: { query: { state: "late" } } });
 const { data, error } = await api.GET("/v1/deliveries", { params: { query: { state: "dead", limit: 5 } } });
 export const code: string | undefined = error?.code;
 export const status: number | null | undefined = data?.items[0]?.attempts[0]?.status;
+export const tenant: string | undefined = data?.items[0]?.tenant;
 export const due: string | undefined = data?.items[0]?.due_at;
 
 // An answer's field that may be absent is optional too.

@@ -54,7 +54,7 @@ def show_causes(session: Session, selector: Mapping[str, Any]) -> None:
 
 def _samples(session: Session, causes: Sequence[CauseCountView]) -> dict[tuple[str | None, str], DeliveryView]:
     """By the tenant in the cause's selector, and the id. Ids can be looked up in only one tenant at a time."""
-    samples = {}
+    samples: dict[tuple[str | None, str], DeliveryView] = {}
     for tenant in {cause.selector.get("tenant") for cause in causes}:
         client = session.client if tenant is None else session.client.for_tenant(tenant)
         ids = [cause.sample_id for cause in causes if cause.selector.get("tenant") == tenant]

@@ -14,6 +14,7 @@ from postdate.cli.session import Paging, Session, Yes
 from postdate.client import KeyView
 from postdate.client.options import NO_ENDPOINT, SecretOwner
 from postdate.contract.enums import Scope
+from postdate.contract.tenants import DEFAULT_TENANT
 
 app = typer.Typer(help="API keys.")
 secret_app = typer.Typer()
@@ -37,6 +38,8 @@ def list_keys(session: Session, paging: Paging) -> None:
     example = session.command_to_create("keys create", scope="write")
     so_far = "No keys yet. Make one" if session.named_tenant else "Only the root key so far. Make another"
     if_empty = f"{so_far} with: {example}"
+    if session.named_tenant == DEFAULT_TENANT:
+        if_empty = "No key is for `default` alone. Those for the whole stack are listed when no tenant is named."
     session.answer_list(session.client.list_keys(), paging, show_all, if_empty)
 
 
