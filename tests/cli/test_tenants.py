@@ -157,7 +157,7 @@ def test_keys_have_a_tenant_an_expiry_a_last_use_and_a_role(local, acme):
     with Client(local.url, made.stdout) as holder:
         holder.count()
     assert "It reaches the whole stack" in run("keys create --scope read").stderr
-    role = "arn:aws:iam::000000000000:role/app"
+    role = "arn:aws:iam::123456789012:role/app"
     assert "may now call with --aws" in run(f"keys create --scope read --tenant 'team:*' --role-arn {role}").stdout
     listed = run("keys").stdout
     for row in (r"write +acme .* in 90d +this hour", r"read +\(all\)", rf"read +team:\* .*{role}"):
@@ -177,6 +177,7 @@ def test_status_and_smoke_with_a_narrow_key(local, acme, dead_letters, monkeypat
     monkeypatch.setenv("POSTDATE_API_KEY", local.client.create_key("read", tenant="ac*").key)
     assert "pass --tenant to count them" in run("status").stdout
     assert "--check needs --tenant" in run("status --check", exits=2).stderr
+    assert "name one with --tenant" in run("list", exits=5).stderr
     assert "none in acme" in run("status --check --tenant acme").stdout
 
 

@@ -158,11 +158,11 @@ def test_the_gateways_refusal_says_what_to_check():
 
 
 def test_a_role_calls_within_its_keys_tenant(client, quick_rig, receiver):
-    role = Client(URL, aws=True, transport=quick_rig.as_role("arn:aws:sts::000000000000:assumed-role/app/session"))
+    role = Client(URL, aws=True, transport=quick_rig.as_role("arn:aws:sts::123456789012:assumed-role/app/session"))
     assert role.health().status == "ok"
     with pytest.raises(Unauthorized):
         role.status()
     client.put_tenant("acme")
-    key = client.create_key("write", name="app", tenant="acme", role_arn="arn:aws:iam::000000000000:role/team/app")
+    key = client.create_key("write", name="app", tenant="acme", role_arn="arn:aws:iam::123456789012:role/team/app")
     made = role.send(receiver.url, delay="1h")
     assert (key.key, made.tenant, made.created_by) == (None, "acme", "app")

@@ -34,6 +34,9 @@ _CODES: dict[ExitCode, tuple[type[client.PostdateError], ...]] = {
 _AS_FLAGS = {
     'set "ignore_expiry": true': "pass --ignore-expiry",
     "set AWS_REGION": "pass --region",
+    "name one with `?tenant=`": "name one with --tenant",
+    "`?tenant=*`": "--tenant '*'",
+    "give a `tenant`": "pass a --tenant",
     "set `timezone`": "pass --timezone",
     "check the Authorization header": "check POSTDATE_API_KEY",
     "send it as the Idempotency-Key header": "pass it as --idempotency-key",

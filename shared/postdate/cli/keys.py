@@ -38,8 +38,8 @@ def list_keys(session: Session, paging: Paging) -> None:
     example = session.command_to_create("keys create", scope="write")
     so_far = "No keys yet. Make one" if session.named_tenant else "Only the root key so far. Make another"
     if_empty = f"{so_far} with: {example}"
-    if session.named_tenant == DEFAULT_TENANT:
-        if_empty = "No key is for `default` alone. Those for the whole stack are listed when no tenant is named."
+    if session.named_tenant == DEFAULT_TENANT:  # No key can be made for that one alone.
+        if_empty = "No keys yet."
     session.answer_list(session.client.list_keys(), paging, show_all, if_empty)
 
 

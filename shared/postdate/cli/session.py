@@ -42,7 +42,7 @@ class Session:
         str | None, typer.Option(metavar="NAME", help="Use this deployed stack.", rich_help_panel=_PANEL)
     ] = None
     region: Annotated[str | None, typer.Option(help="The stack's AWS region.", rich_help_panel=_PANEL)] = None
-    profile: Annotated[str | None, typer.Option(help="The AWS profile for the stack.", rich_help_panel=_PANEL)] = None
+    profile: Annotated[str | None, typer.Option(help="The AWS profile to use.", rich_help_panel=_PANEL)] = None
     aws: Annotated[bool, flag("--aws", help="Call as your IAM role, with no API key.", rich_help_panel=_PANEL)] = False
     tenant: Annotated[
         str | None,

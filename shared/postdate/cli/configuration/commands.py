@@ -64,7 +64,8 @@ def export(
     try:
         exported = export_from(session.client, managed_by=managed_by, shows_paths=paths)
     except Forbidden as error:
-        error.add_note("Other keys are not shown every setting.")
+        if "`admin`" in error.detail:  # And not when it is the tenant that is beyond the key.
+            error.add_note("Other keys are not shown every setting.")
         raise
     tenant = session.acting_tenant
     toml = exported.as_toml(tenant)
