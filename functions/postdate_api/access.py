@@ -2,25 +2,25 @@
 
 from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 
-from postdate.contract.enums import Scope
 from postdate.contract.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from postdate.contract.tenants import DEFAULT_TENANT, EVERY_TENANT, check_tenant
 from postdate.server.app import App
 from postdate.server.credentials.scopes import Caller
 from postdate.server.credentials.signing import bad_receipt_url
 from postdate.server.names import DEFAULT, TenantId, qualify
-from postdate_api.routing import Route
+from postdate_api.routing import Access, Route
 
 IAM_PREFIX = "/iam"
-NOBODY = Caller(scope="read", key_id="", name="")
-"""On a route that needs no key."""
+_NOBODY = Caller(scope="read", key_id="", name="")
 
 
-def identify(app: App, event: APIGatewayProxyEventV2, needed: Scope, *, by_iam: bool) -> Caller:
-    """Raises unless the caller's key has the scope."""
-    keys = app.api_keys
-    caller = keys.iam_caller(_iam_arn(event)) if by_iam else keys.holder_of(event.headers.get("authorization", ""))
-    caller.require_scope(needed)
+def identify(app: App, event: APIGatewayProxyEventV2, access: Access, *, by_iam: bool) -> Caller:
+    """Raises unless the caller may use a route with this access."""
+    arn = _iam_arn(event) if by_iam else None
+    if access == "public" or access == "receipt_token":
+        return _NOBODY
+    caller = app.api_keys.iam_caller(arn) if arn else app.api_keys.holder_of(event.headers.get("authorization", ""))
+    caller.require_scope(access)
     return caller
 
 

@@ -16,18 +16,17 @@ from postdate.contract.topics import check_topic
 from postdate.contract.tracing import trace_of
 from postdate.server.app import App
 from postdate.server.names import qualify
-from postdate_api.access import NOBODY, identify, named_tenant, receipt_tenant, same_tenant, select_tenant
+from postdate_api.access import identify, named_tenant, receipt_tenant, same_tenant, select_tenant
 from postdate_api.routing import Call, Reply, Route
 
 
 def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str], *, by_iam: bool) -> Reply:
     """The caller is checked before the body is parsed, so that a stranger cannot make the function do that work."""
-    access = route.access
-    caller = NOBODY if access == "public" or access == "receipt_token" else identify(app, event, access, by_iam=by_iam)
+    caller = identify(app, event, route.access, by_iam=by_iam)
     names = {name: _path_part(name, text) for name, text in in_path.items()}
     in_query = _query(event.raw_query_string) if route.answers else {}
     named = None if route.tenancy == "none" else named_tenant(route, in_query.pop("tenant", None))
-    tenant = receipt_tenant(app, named, names["id"], names["token"]) if access == "receipt_token" else None
+    tenant = receipt_tenant(app, named, names["id"], names["token"]) if route.access == "receipt_token" else None
 
     query = read(route.query, in_query)
     body = None if route.method == "GET" else read(route.body or Nothing, _body(event))

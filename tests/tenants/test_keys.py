@@ -127,6 +127,17 @@ def test_an_admin_lists_and_revokes_only_the_keys_within_its_reach(rig):
     assert [key["tenant"] for key in admin.listed("/v1/keys")] == ["customer:*"]
 
 
+def test_naming_default_selects_only_the_keys_that_reach_it(rig):
+    narrow, wide = (make_key(rig, **fields).json()["id"] for fields in ({"tenant": "acme"}, {}))
+    assert [key["id"] for key in rig.listed("/v1/keys", tenant="default")] == [wide]
+    assert [rig.api.delete(f"/v1/keys/{name}?tenant=default").status_code for name in (narrow, wide)] == [404, 200]
+
+
+@pytest.mark.parametrize("path", ["/iam/health", "/iam/openapi.json", "/iam/v1/status"])
+def test_nothing_under_iam_is_served_without_the_gateways_identity(rig, path):
+    assert rig.api.get(path).status_code == 401
+
+
 def test_a_key_says_in_which_hour_it_was_last_used_for_one_write_an_hour(rig):
     calls = rig.with_key("read", tenant="acme")
     assert rig.listed("/v1/keys")[0]["last_used_at"] is None

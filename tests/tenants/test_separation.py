@@ -242,3 +242,19 @@ def use(app: App, name: str) -> None:
 """
     report, _, _ = mypy.run(["-c", program, "--config-file", "/dev/null", "--follow-imports", "silent"])
     assert report.count('has incompatible type "str"; expected "Qualified"') == 4
+
+
+def test_actions_that_scan_before_the_migration_leave_other_tenants_alone(make_rig):
+    rig = make_rig(migrated=False)
+    acme = rig.tenant("acme")
+    for calls in (acme, rig):
+        calls.create(id="one", tag="user:1", **NEW)
+    acme.create(id="stale", debounce={"key": "save"}, **NEW)
+    acme.ok("PUT", "/v1/deliveries/stale", NEW)
+
+    def items_of_acme():
+        return [item for item in rig.items() if "acme!" in str(item)]
+
+    before = items_of_acme()
+    assert rig.bulk("erase", tag="user:1") == 1
+    assert items_of_acme() == before

@@ -1,13 +1,14 @@
 """API keys, and the signing secret for bare URLs."""
 
-from postdate.contract.errors import Invalid
+from postdate.contract.errors import Invalid, NotFound
 from postdate.contract.requests.credentials import CreateKey, Rotate
 from postdate.contract.requests.paging import Paging
 from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.contract.views.credentials import KeyPage, KeyView, SecretView
+from postdate.server.credentials.key_store import ApiKey
 from postdate.server.credentials.scopes import Reach
 from postdate.server.credentials.views import key_view
-from postdate.server.names import tenant_name
+from postdate.server.names import DEFAULT, tenant_name
 from postdate_api.access import same_tenant
 from postdate_api.routing import Call, Reply, Routes, reply
 
@@ -34,14 +35,16 @@ def list_keys(call: Call, query: Paging) -> Reply:
     store, within = call.app.api_keys.store, _within(call)
     records, last = store.page(within, call.after(("keys", within), query), query.limit)
     used_at = store.uses.hours_of(records)
-    items = [key_view(record, used_at.get(record.id)) for record in records]
+    items = [key_view(record, used_at.get(record.id)) for record in records if _is_selected(call, record)]
     return reply(KeyPage(items=items, cursor=call.cursor(("keys", within), last)))
 
 
 @routes.add("DELETE", "/v1/keys/{id}", "admin", {200: KeyView}, tenancy="filter")
 def revoke_key(call: Call, id: str) -> Reply:
     """Revoke an API key."""
-    record = call.app.api_keys.find(id, _within(call))
+    record = call.app.api_keys.store.get(id)
+    if record is None or not _is_selected(call, record):
+        raise NotFound(f"There is no key {id}; list the keys to find its id.")
     used_at = call.app.api_keys.store.uses.hours_of([record])
     with call.audited_in("revoke_key", record.reach.text, id):
         call.app.api_keys.revoke(record)
@@ -63,5 +66,9 @@ def rotate_signing_secret(call: Call, body: Rotate) -> Reply:
 
 
 def _within(call: Call) -> Reach:
-    """No key is for `default` alone, so naming that narrows nothing."""
     return Reach(tenant=call.selected) if call.selected else call.caller.reach
+
+
+def _is_selected(call: Call, key: ApiKey) -> bool:
+    """The keys of `default` are those of the whole stack, since no other reaches it."""
+    return key.reach.is_whole_stack if call.selected == DEFAULT else _within(call).includes(key.reach)

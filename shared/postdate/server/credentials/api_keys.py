@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from postdate.contract.aws_names import Role, parse_role_arn, role_of_session
-from postdate.contract.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized, Unavailable, quoted
+from postdate.contract.errors import Conflict, Forbidden, Invalid, Unauthorized, Unavailable, quoted
 from postdate.contract.limits import HOUR_MS
 from postdate.contract.names import derived_id
 from postdate.contract.requests.credentials import CreateKey
@@ -84,12 +84,6 @@ class ApiKeys:
             if self.store.get(key_id):
                 break
         raise Conflict(f"has the key {key_id} already; revoke that first", field="role_arn", code="role_has_key")
-
-    def find(self, key_id: str, within: Reach) -> ApiKey:
-        record = self.store.get(key_id)
-        if record is None or not within.includes(record.reach):
-            raise NotFound(f"There is no key {key_id}; list the keys to find its id.")
-        return record
 
     def revoke(self, record: ApiKey) -> None:
         for _ in self.store.table.tries():

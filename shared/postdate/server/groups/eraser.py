@@ -14,7 +14,7 @@ from postdate.server.deliveries.pointers import groups_of_original
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
-from postdate.server.names import Qualified
+from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
 from postdate.server.store.groups import Group, groups_of
 from postdate.server.store.indexes import IndexEntry
@@ -108,7 +108,7 @@ class Eraser:
     def _keeps_burst(self, key: str, group: Group) -> bool:
         """Deletes a debounce record whose delivery is gone, erased or replaced. Says whether the group uses it."""
         burst = self.bursts.get(key)
-        if burst is None:
+        if burst is None or tenant_of(burst.delivery_id) != tenant_of(group.name):  # A scan meets every tenant's.
             return False
         latest = self.deliveries.get_serializable(burst.delivery_id)
         if latest and is_latest_of(burst, latest) and not latest.erased:
