@@ -110,7 +110,8 @@ class DeliverySearch:
         self, selection: Selection, after: str | None, limit: int
     ) -> tuple[list[tuple[Delivery, str]], str | None]:
         """A group's deliveries that match, each with its place, and the place to go on after. The work is bounded."""
-        partitions = selection.group.member_partitions() if selection.group else []
+        assert selection.group is not None  # See `goes_by_pointers`.
+        partitions = selection.group.member_partitions()
         found: list[tuple[Delivery, str]] = []
         for pages_read in range(MAX_SEARCH_PAGES):
             page_size = max(limit, BULK_PAGE_ROWS) if pages_read else limit  # A filter may be dropping most.

@@ -23,6 +23,8 @@ from postdate.server.store.records import Attributes, Store, expiry
 from postdate.server.store.table import Table, VersionConflict
 from postdate.server.timeouts import LONGEST_WRITE_MS
 
+_SPARE_POINTERS = 10  # With these, each shard's share of a page usually fills it.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pointer(Record):
@@ -59,7 +61,9 @@ class PointerStore(Store[Pointer]):
     ) -> tuple[list[IndexEntry], str | None]:
         """At most `limit` pointers in the order of creation, read consistently, and the position to go on after."""
         ranges = [IndexRange(None, self.key_at(partition, "").pk) for partition in partitions]
-        entries, cursor = self._indexes.page(ranges, limit, after=after, until=created_until, descending=newest_first)
+        is_even = partitions[0].group.kind != "tag"  # Shards are about equally full, and a tag's partitions are not.
+        of_each = min(limit, limit // len(ranges) + _SPARE_POINTERS) if is_even else limit
+        entries, cursor = self._indexes.page(ranges, of_each, after=after, until=created_until, descending=newest_first)
         if len(entries) <= limit:
             return entries, cursor
         return entries[:limit], entries[limit - 1].position
