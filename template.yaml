@@ -88,12 +88,25 @@ Parameters:
     Type: Number
     Default: 500
     MinValue: 1
-    Description: Requests a second that the API takes, from all callers together. The rest get a 429.
+    Description: Requests a second that the API takes from all callers with a key, and again under /iam. The rest get a 429.
   ApiBurstLimit:
     Type: Number
     Default: 1000
     MinValue: 1
     Description: Requests that the API takes in one burst.
+  PublicUrl:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^https://([A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?\.)+[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?(:[1-9][0-9]{0,3})?(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/*$'
+    MaxLength: 512
+    ConstraintDescription: must be an https URL with no query, such as https://hooks.example.com, or empty
+    Description: The base of receipt URLs, if you have mapped a domain of your own to HttpApiId.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: '^$|^arn:[a-z-]+:iam::([0-9]{12}|aws):policy/([!-~]+/)?[A-Za-z0-9_+=,.@-]+$'
+    ConstraintDescription: must be a managed policy's whole ARN, or empty
+    Description: The permissions boundary of every role that this stack makes.
   LogRetentionDays:
     Type: Number
     Default: 60
@@ -162,6 +175,8 @@ Rules:
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
   HasDashboard: !Equals [!Ref CreateDashboard, "true"]
+  HasPermissionsBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasPublicUrl: !Not [!Equals [!Ref PublicUrl, ""]]
   IsInVpc: !Not [!Equals [!Ref SubnetIds, ""]]
   IsProtected: !Equals [!Ref DeletionProtection, "true"]
   IsSending: !Equals [!Ref Sending, "true"]
@@ -324,6 +339,8 @@ Resources:
   HttpApi:
     Type: AWS::Serverless::HttpApi
     Properties:
+      # It is not the default authorizer, so it applies only to the route that names it.
+      Auth: { EnableIamAuthorizer: true }
       DefaultRouteSettings:
         ThrottlingRateLimit: !Ref ApiRateLimit
         ThrottlingBurstLimit: !Ref ApiBurstLimit
@@ -347,6 +364,14 @@ Resources:
           Type: HttpApi
           Properties:
             ApiId: !Ref HttpApi
+        # A signature takes the Authorization header, so callers with a role need a route of their own.
+        SignedRequests:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref HttpApi
+            Method: ANY
+            Path: /iam/{proxy+}
+            Auth: { Authorizer: AWS_IAM }
 
   DeliverFunction:
     Type: AWS::Serverless::Function
@@ -369,7 +394,10 @@ Resources:
         Variables:
           BUCKET_NAME: !If [OwnsBucket, !Ref BodyBucket, !Ref ExistingBucketName]
           MASTER_SECRET_ID: !If [OwnsMasterSecret, !Ref MasterSecret, !Ref ExistingMasterSecretArn]
-          API_URL: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+          API_URL: !If
+            - HasPublicUrl
+            - !Ref PublicUrl
+            - !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
           TARGET_ROLE_ARN: !GetAtt TargetRole.Arn
           BULK_CONCURRENCY: !Ref BulkConcurrency
       Events:
@@ -424,11 +452,14 @@ Resources:
             ScheduleExpression: rate(1 minute)
             RetryPolicy: { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 }
             OmitName: true
+            # For the role that SAM makes for the schedule.
+            PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
 
   # A secret's Id is its ARN.
   ApiRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
@@ -493,6 +524,7 @@ Resources:
   DeliverRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
@@ -572,6 +604,7 @@ Resources:
   SweepRole:
     Type: AWS::IAM::Role
     Properties:
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { Service: lambda.amazonaws.com } }]
@@ -611,6 +644,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       Description: Postdate sends to AWS destinations as this role. It starts with no permission to send.
+      PermissionsBoundary: !If [HasPermissionsBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Action: "sts:AssumeRole", Principal: { AWS: !GetAtt DeliverRole.Arn } }]
@@ -1160,6 +1194,9 @@ Outputs:
   ApiUrl:
     Description: The value for POSTDATE_URL.
     Value: !Sub https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+  HttpApiId:
+    Description: The HTTP API, for a domain's mapping and for the policies of IAM callers.
+    Value: !Ref HttpApi
   RootKeySecretArn:
     Description: The secret that holds the value for POSTDATE_API_KEY.
     Value: !Ref RootKeySecret

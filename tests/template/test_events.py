@@ -11,8 +11,8 @@ def sample(name):
     return json.loads((ROOT / "events" / f"{name}.json").read_text().replace("YOUR_KEY", ROOT_KEY))
 
 
-def test_there_is_a_sample_for_each_function():
-    assert len(list((ROOT / "events").glob("*.json"))) == len(resources("AWS::Serverless::Function"))
+def test_there_is_a_sample_for_each_function_and_one_more_for_the_iam_route():
+    assert len(list((ROOT / "events").glob("*.json"))) == len(resources("AWS::Serverless::Function")) + 1
 
 
 def test_the_api_sample_schedules_a_delivery(quick_rig):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from postdate.local.template import Values, functions, template
 from postdate.server.aws.settings import Settings
 from postdate.server.store.shards import DEFAULT_SHARDS
-from tests.template.translated import ROOT
+from tests.template.translated import ROOT, made
 
 PARAMETERS = template()["Parameters"]
 
@@ -34,6 +34,9 @@ def settings_with(**parameters):
         ("AlarmEmail", "on-call+postdate@mail.example.com"),
         ("SubnetIds", "subnet-0a1b2c3d,subnet-0123456789abcdef0"),
         ("SecurityGroupIds", "sg-0a1b2c3d"),
+        *(("PublicUrl", f"https://hooks.example.com{rest}") for rest in ("", "/", ":8443", "/postdate/v1.0/")),
+        ("PermissionsBoundaryArn", "arn:aws:iam::111122223333:policy/platform/teams/Boundary"),
+        ("PermissionsBoundaryArn", "arn:aws-us-gov:iam::aws:policy/PowerUserAccess"),
     ],
 )
 def test_a_good_value_is_accepted(name, value):
@@ -50,6 +53,11 @@ def test_a_good_value_is_accepted(name, value):
         ("AlarmEmail", "a@example.com,b@example.com"),
         ("SubnetIds", "subnet-0a, subnet-0b"),
         ("SecurityGroupIds", "subnet-0a"),
+        *(("PublicUrl", v) for v in ("hooks.example.com", "http://hooks.example.com", "https://", "https://hooks")),
+        *(("PublicUrl", v) for v in ("https://me:secret@example.com", "https://example..com", " https://example.com")),
+        *(("PublicUrl", f"https://example.com{rest}") for rest in ("?a=b", "/#top", "/a b", "/../a", "//a", ":", "\n")),
+        ("PermissionsBoundaryArn", "Boundary"),
+        ("PermissionsBoundaryArn", "arn:aws:iam::111122223333:role/Boundary"),
     ],
 )
 def test_a_mistyped_value_is_refused(name, value):
@@ -76,6 +84,42 @@ def test_a_fraction_which_cloudformation_takes_for_a_number_does_not_stop_the_fu
 def test_by_default_only_https_to_public_addresses_is_sent():
     policy = settings_with().policy
     assert (policy.allow_http, policy.allowed_networks) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("given", "base"),
+    [
+        ("", "https://a1.execute-api.us-east-1.amazonaws.com"),
+        ("https://hooks.example.com", "https://hooks.example.com"),
+    ],
+)
+def test_the_consumer_is_given_the_public_url_or_else_the_gateways(given, base):
+    values = Values("stack", {"PublicUrl": given})
+    values.known.update({"HttpApi": "a1", "AWS::URLSuffix": "amazonaws.com"})
+    variables = made("AWS::Lambda::Function")["DeliverFunction"]["Environment"]["Variables"]
+    assert values.resolve(variables["API_URL"]) == base
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/postdate", "/postdate/"])
+def test_receipt_urls_start_with_the_public_url(make_rig, ending):
+    public_url = f"https://hooks.example.com{ending}"
+    rig = make_rig(parameters={"PublicUrl": public_url})
+    receiver = rig.receiver(202)
+    rig.create(id="render", url=receiver.url, receipt_timeout="10m")
+    rig.advance(1)
+    # A domain's mapping takes its own part off the path.
+    path = receiver.requests[0].headers["postdate-receipt-url"].removeprefix(public_url.rstrip("/"))
+    assert path.startswith("/v1/receipts/render/")
+    assert rig.client().post(path, json={"status": "done"}).status_code == 200
+
+
+@pytest.mark.parametrize("given", ["", "arn:aws:iam::111122223333:policy/Boundary"])
+def test_every_role_has_the_permissions_boundary_even_one_that_sam_makes(given):
+    values = Values("stack", {"PermissionsBoundaryArn": given})
+    values.known["AWS::NoValue"] = None
+    boundaries = {name: values.resolve(role["PermissionsBoundary"]) for name, role in made("AWS::IAM::Role").items()}
+    assert "SweepFunctionEachMinuteRole" in boundaries
+    assert set(boundaries.values()) == {given or None}
 
 
 def test_shards_cannot_go_below_the_number_that_is_always_read():

@@ -107,13 +107,6 @@ def test_the_api_is_throttled_and_its_paths_have_no_prefix_and_no_log():
     assert "AccessLogSettings" not in stage
 
 
-def test_every_path_reaches_the_api_function_as_a_version_2_event():
-    paths = only("AWS::ApiGatewayV2::Api")["Body"]["paths"]
-    integration = paths["$default"]["x-amazon-apigateway-any-method"]["x-amazon-apigateway-integration"]
-    assert integration["payloadFormatVersion"] == "2.0"
-    assert "${ApiFunction.Arn}" in json.dumps(integration["uri"])
-
-
 @pytest.mark.parametrize(
     ("name", "on_delete"),
     [("Table", "RetainExceptOnCreate"), ("MasterSecret", "RetainExceptOnCreate"), ("BodyBucket", "Retain")],

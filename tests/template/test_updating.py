@@ -2,10 +2,12 @@
 
 import pytest
 import yaml
+from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
-from postdate.local.template import _Loader, template
+from postdate.local.template import REGION, _Loader, template
 from postdate.server.aws.settings import Settings
 from tests.support.older_release import RELEASES, check_out
+from tests.template.translated import translate, translated
 
 # The properties that can change without a replacement. Any edit to a secret's properties risks a new value.
 IN_PLACE = {
@@ -33,6 +35,18 @@ def test_no_table_bucket_queue_or_secret_is_removed_or_replaced(released):
         new = template()["Resources"][name]
         assert new["Type"] == old["Type"]
         assert differing(old["Properties"], new["Properties"]) <= IN_PLACE[old["Type"]], name
+
+
+def test_the_api_keeps_its_url_and_its_open_route_and_each_role_keeps_its_arn(released):
+    kinds = ("AWS::ApiGatewayV2::Api", "AWS::ApiGatewayV2::Stage", "AWS::Lambda::Permission", "AWS::IAM::Role")
+    old, new = translate(released)["Resources"], translated()["Resources"]
+    assert {resource["Type"] for resource in old.values()} >= set(kinds)
+    for name, kind in ((name, resource["Type"]) for name, resource in old.items() if resource["Type"] in kinds):
+        replacing = PROVIDER_SCHEMA_MANAGER.get_resource_schema(REGION, kind).schema["createOnlyProperties"]
+        changed = {f"/properties/{part}" for part in differing(old[name]["Properties"], new[name]["Properties"])}
+        assert (new[name]["Type"], changed & set(replacing)) == (kind, set()), name
+    before, after = (version["HttpApi"]["Properties"]["Body"]["paths"] for version in (old, new))
+    assert before == {"$default": after["$default"]}
 
 
 def test_a_failed_update_deletes_nothing_that_it_made_and_that_may_hold_data(released):

@@ -14,7 +14,11 @@ ROOT = Path(__file__).parents[2]
 
 @cache
 def translated():
-    packaged = deepcopy(template())
+    return translate(template())
+
+
+def translate(source):
+    packaged = deepcopy(source)
     packaged["Globals"]["Function"]["CodeUri"] = "s3://bucket/artifact.zip"
     with patch.dict("os.environ", AWS_DEFAULT_REGION=REGION):
         return transform(_with_long_attributes(packaged), {}, None)
