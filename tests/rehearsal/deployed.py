@@ -107,10 +107,12 @@ class Deployed(ApiCalls):
         """The emulator ignores the OpenAPI body that SAM writes, so its routes are made from it here."""
         template = self._stacks.get_template(StackName=self.name, TemplateStage="Processed")["TemplateBody"]
         gateway, api = self.emulator.client("apigatewayv2"), self.ids["HttpApi"]
-        if gateway.get_routes(ApiId=api)["Items"]:
-            return
-        for route, methods in template["Resources"]["HttpApi"]["Properties"]["Body"]["paths"].items():
-            wanted = methods["x-amazon-apigateway-any-method"]["x-amazon-apigateway-integration"]
+        existing = {route["RouteKey"] for route in gateway.get_routes(ApiId=api)["Items"]}
+        for path, methods in template["Resources"]["HttpApi"]["Properties"]["Body"]["paths"].items():
+            route, operation = path if path == "$default" else f"ANY {path}", methods["x-amazon-apigateway-any-method"]
+            if route in existing:
+                continue
+            wanted = operation["x-amazon-apigateway-integration"]
             function = self.ids[re.search(r"\$\{(\w+)\.Arn\}", json.dumps(wanted["uri"]))[1]]
             about = self.emulator.client("lambda").get_function_configuration(FunctionName=function)
             integration = gateway.create_integration(
@@ -119,7 +121,12 @@ class Deployed(ApiCalls):
                 IntegrationUri=about["FunctionArn"],
                 PayloadFormatVersion=wanted["payloadFormatVersion"],
             )
-            gateway.create_route(ApiId=api, RouteKey=route, Target=f"integrations/{integration['IntegrationId']}")
+            gateway.create_route(
+                ApiId=api,
+                RouteKey=route,
+                AuthorizationType="AWS_IAM" if {"AWS_IAM": []} in operation.get("security", ()) else "NONE",
+                Target=f"integrations/{integration['IntegrationId']}",
+            )
 
     def _allow_batch_sends(self):
         """On AWS, sqs:SendMessage covers a batch. The emulator asks for an action that IAM does not have."""
