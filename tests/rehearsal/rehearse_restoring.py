@@ -112,8 +112,8 @@ def test_it_shows_what_may_have_been_sent_and_sends_nothing(stack, runbook, inbo
     stack.create(id="waiting", url=inbox.url)
     shown = runbook.follow("7.")
     assert "Sending=true" in shown
-    assert shown.splitlines()[-1] == "sent"
-    assert "waiting" not in shown.split()[-2:]
+    assert shown.splitlines()[-1] == "default sent"
+    assert "default waiting" not in shown.splitlines()
     stack.wait_for_a_sweep()
     assert inbox.requests == []
 

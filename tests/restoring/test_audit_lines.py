@@ -45,6 +45,19 @@ def test_cancels_blocks_and_their_undoing(rig, later):
     assert {line["by"] for line in rig.logged("audit")} == {"root"}
 
 
+def test_a_line_about_a_delivery_has_its_tenant_and_the_id_that_the_tenant_knows(rig):
+    url = rig.receiver().url
+    for calls in (rig, rig.tenant("acme")):
+        calls.create(id="one", url=url, delay="1h")
+        calls.ok("DELETE", "/v1/deliveries/one")
+        calls.ok("POST", "/v1/deliveries/one/replay")
+        calls.ok("DELETE", "/v1/deliveries/one?block=true")
+        calls.bulk("erase", ids=["one"])
+    lines = [(line["tenant"], line["action"]) for line in rig.logged("audit") if line["target"] == "one"]
+    actions = ("cancel", "undo_cancel", "block", "erase")
+    assert lines == [(tenant, action) for tenant in ("default", "acme") for action in actions]
+
+
 def test_ordinary_work_leaves_no_line(rig, later):
     later("first", debounce={"key": "k"})
     later("second", debounce={"key": "k"})
@@ -85,6 +98,8 @@ def test_keys_secrets_and_deletions(rig):
     rig.ok("DELETE", "/v1/endpoints/shop")
     rig.ok("DELETE", "/v1/schedules/nightly")
     assert audited(rig) == [
+        ("put_endpoint", "shop"),
+        ("put_schedule", "nightly"),
         ("create_key", key["id"]),
         ("revoke_key", key["id"]),
         ("change_stack_secret", None),
@@ -97,7 +112,7 @@ def test_keys_secrets_and_deletions(rig):
 
 def test_a_revocation_whose_answer_was_lost_is_logged(rig):
     key = rig.ok("POST", "/v1/keys", {"scope": "read"})
-    rig.once("DeleteItem", answer=(500, "InternalServerError"), lands=True, times=100)
+    rig.once("TransactWriteItems", answer=(500, "InternalServerError"), lands=True, times=100)
     assert rig.api.delete(f"/v1/keys/{key['id']}").status_code == 503
     assert ("revoke_key", key["id"]) in audited(rig)
 

@@ -10,6 +10,7 @@ from postdate.server.aws.telemetry import AuditAction
 from tests.template.translated import ROOT
 
 IMPORTED = "whsec_" + "A" * 32
+PAST = {"since": "2027-01-10T00:00:00Z", "until": "2027-01-14T00:00:00Z"}
 # In an order in which each can be called.
 AUDITED = {
     "PUT /v1/endpoints/{name}": "put_endpoint",
@@ -84,7 +85,7 @@ def test_each_logs_one_line_with_the_key_and_the_tenant(rig, key, tenant):
         "PATCH /v1/endpoints/{name}": {"timeout": 5},
         "PUT /v1/endpoints/{name}/secret": {"secret": IMPORTED},
         "PUT /v1/schedules/{name}": {"url": url, "cron": "@daily"},
-        "POST /v1/schedules/{name}/backfill": {"since": "2027-01-10T00:00:00Z", "until": "2027-01-14T00:00:00Z"},
+        "POST /v1/schedules/{name}/backfill": PAST,
         "POST /v1/keys": {"scope": "read"},
     }
     for route, action in AUDITED.items():
@@ -93,7 +94,8 @@ def test_each_logs_one_line_with_the_key_and_the_tenant(rig, key, tenant):
             query["status"] = "waiting"
         answer, lines = call(rig, key, route, bodies.get(route), query, name="shop", id=made.get("id"))
         target = "shop" if "{name}" in route else answer.get("id")
-        assert [line for line in lines if line[0] != "cancel"] == [(action, target, "ada", key["id"], tenant)]
+        where = None if "/keys" in route and tenant == "default" else tenant  # Such a key is for the whole stack.
+        assert [line for line in lines if line[0] != "cancel"] == [(action, target, "ada", key["id"], where)]
         assert [secret for secret in ("whsec_", key["key"], url) if secret in json.dumps(rig.logs)] == [], route
         made = answer
         if action == "trigger_schedule":
@@ -117,7 +119,7 @@ def test_a_dry_run_and_a_refusal_leave_no_line(rig, key):
     for route, body, query in (
         ("PUT /v1/endpoints/{name}", {"url": url}, {"dry_run": True}),
         ("PUT /v1/schedules/{name}", {"url": url, "cron": "@hourly"}, {"dry_run": True}),
-        ("POST /v1/schedules/{name}/backfill", {"since": "2027-01-10T00:00:00Z", "dry_run": True}, None),
+        ("POST /v1/schedules/{name}/backfill", {**PAST, "dry_run": True}, None),
         ("DELETE /v1/schedules/{name}/runs", None, {"status": "waiting", "dry_run": True}),
     ):
         assert call(rig, key, route, body, query, name="shop")[1] == [], route
