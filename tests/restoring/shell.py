@@ -13,8 +13,9 @@ from typer.testing import CliRunner
 
 from postdate.cli.app import app
 from postdate.client import Client
+from postdate.contract.times import to_datetime
 from tests.rehearsal.runbook import commands_under
-from tests.support.rig import API_URL, ROOT_KEY, START
+from tests.support.rig import ROOT_KEY, START
 
 # A call sends its input and its arguments, each ended by a NUL, and is answered with an exit code and the output.
 _STAND_INS = r"""
@@ -39,8 +40,9 @@ class Shell:
         self._functions = ""
         command = get_command(app)  # Building it is most of the cost of a run.
         monkeypatch.setattr("typer.testing._get_command", lambda app: command)
-        monkeypatch.setattr("postdate.cli.session.find_server", lambda *given: (API_URL, ROOT_KEY))
+        monkeypatch.setattr("postdate.cli.session.find_server", lambda *given: ("https://postdate.test", ROOT_KEY))
         monkeypatch.setattr("postdate.cli.session.Client", self._client)
+        monkeypatch.setattr("postdate.cli.session.Session.now", property(lambda _: to_datetime(self.serving.now())))
 
     def follow(self, heading, *, without=lambda line: False, exits=0):
         """`without` picks the audit lines that the reader deletes after each fetch. Gives the lines of output."""
