@@ -1,6 +1,7 @@
 """Tenants and an IAM caller, through the built functions and under the template's roles. The order matters."""
 
 import json
+import re
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,7 +12,7 @@ from botocore.credentials import Credentials
 
 from tests.bodies.shortcuts import large
 from tests.rehearsal.logs import unexcused_errors
-from tests.rehearsal.tools import REPAIR_SECONDS, eventually
+from tests.rehearsal.tools import REPAIR_SECONDS, ROOT, eventually
 from tests.support.api_calls import ApiCalls
 
 TENANTS = ("acme", "globex")
@@ -52,23 +53,34 @@ def test_a_receipt_finds_its_tenant(stack, tenants, receiver):
     tenants["acme"].reaches("delivered", "render")
 
 
-def test_a_role_calls_under_iam(stack, tenants, emulator):
-    """The emulator finds the caller by its access key. It checks neither the signature nor the caller's policy."""
-    account = emulator.client("sts").get_caller_identity()["Account"]
+def role_with_the_manuals_policy(emulator, api_id):
+    iam, account = emulator.client("iam"), emulator.client("sts").get_caller_identity()["Account"]
     trust = {"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": f"arn:aws:iam::{account}:root"}}
     document = json.dumps({"Version": "2012-10-17", "Statement": [trust]})
-    role = emulator.client("iam").create_role(RoleName="Billing", AssumeRolePolicyDocument=document)["Role"]["Arn"]
-    stack.ok("POST", "/v1/keys", {"scope": "read", "tenant": "acme", "role_arn": role})
+    role = iam.create_role(RoleName="Billing", AssumeRolePolicyDocument=document)["Role"]["Arn"]
+    (policy,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.DOTALL)
+    policy = policy.replace("REGION:ACCOUNT:HTTP_API_ID", f"us-east-1:{account}:{api_id}")
+    iam.put_role_policy(RoleName="Billing", PolicyName="postdate", PolicyDocument=policy)
+    return role
+
+
+def get_as(emulator, role, url):
     session = emulator.client("sts").assume_role(RoleArn=role, RoleSessionName="checkout")["Credentials"]
     credentials = Credentials(session["AccessKeyId"], session["SecretAccessKey"], session["SessionToken"])
-    request = AWSRequest("GET", f"{stack.url}/iam/v1/deliveries/invoice")
+    request = AWSRequest("GET", url)
     SigV4Auth(credentials, "execute-api", "us-east-1").add_auth(request)
+    return httpx.get(url, headers=dict(request.headers), timeout=60, trust_env=False)
 
-    answer = httpx.get(request.url, headers=dict(request.headers), timeout=60, trust_env=False)
+
+def test_a_role_calls_under_iam(stack, tenants, emulator):
+    """The emulator finds the caller by its access key, and checks its policy. It does not check the signature."""
+    role = role_with_the_manuals_policy(emulator, stack.outputs["HttpApiId"])
+    stack.ok("POST", "/v1/keys", {"scope": "read", "tenant": "acme", "role_arn": role})
+    url = f"{stack.url}/iam/v1/deliveries/invoice"
+    answer = get_as(emulator, role, url)
     assert (answer.status_code, answer.json().get("tenant")) == (200, "acme"), answer.text
-    assert httpx.get(request.url, trust_env=False).status_code == 403
-    assert stack.api.get("/iam/v1/status").status_code in (401, 403)
-    assert stack.outputs["HttpApiId"] == stack.ids["HttpApi"]
+    assert httpx.get(url, trust_env=False).status_code == 403
+    assert stack.api.get(url).status_code in (401, 403)
 
 
 def test_the_consumer_removes_a_deleted_tenant_and_leaves_the_other(stack, tenants, emulator, receiver):
