@@ -254,6 +254,7 @@ def test_a_receipt_for_the_roles_delivery_needs_its_token_and_no_signature(rig, 
     path = urlsplit(receiver.requests[0].headers["postdate-receipt-url"]).path
     assert path.startswith("/v1/receipts/render/")
     assert not billing.api.post("/v1/receipts/render/wrong", json={"status": "done"}).is_success
+    assert Caller(rig, ...).api.post(path, json={"status": "done"}).status_code == 401
     assert rig.read("render")["state"] == "awaiting_receipt"
     assert rig.client().post(path, json={"status": "done"}).status_code == 200
     assert rig.read("render")["state"] == "delivered"
