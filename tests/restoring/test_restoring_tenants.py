@@ -76,7 +76,7 @@ def test_each_change_is_repeated_in_its_own_tenant_and_in_no_other(old, copy, sh
     restore_point(old, copy)
 
     default, a, b = (inside(old, name) for name in names)
-    for calls in (a, b):
+    for calls in (default, a, b):
         calls.ok("DELETE", "/v1/deliveries/one")
     b.ok("POST", "/v1/deliveries/one/replay")
     b.ok("DELETE", "/v1/deliveries/unborn?block=true")
