@@ -1,6 +1,6 @@
 // Backfilling a schedule. The dialog counts the range as it is typed, and runs only what it has counted.
 
-import { post } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { lacks, now } from "../core/session.js";
@@ -24,7 +24,8 @@ export function backfill(schedule, since, until) {
   return button("Backfill", () => ask(schedule, since, until), { iconName: "calendar", forbidden: lacks("write") });
 }
 
-function ask({ name, timezone }, since, until) {
+function ask({ tenant, name, timezone }, since, until) {
+  const { post } = api(tenant);
   const path = `schedules/${name}/backfill`;
   const input = (key, time) => textInput(key, { value: time ? windowText(time, timezone) : "", required: true });
   const [from, to] = [input("since", since), input("until", until)];
@@ -34,6 +35,7 @@ function ask({ name, timezone }, since, until) {
   let timer;
 
   const { yes, problem, showProblem } = openDialog({
+    tenant,
     title: `Backfill ${name}`,
     content: [
       h("p", "Runs each window in the range that was missed, skipped or failed, or has no run, one at a time."),

@@ -1,17 +1,18 @@
 // Cancelling, replaying or undoing the cancel of all that match a filter: counted first, then confirmed.
 
-import { collect, get, unlessMissing } from "../core/api.js";
+import { api, unlessMissing } from "../core/api.js";
 import { BulkRun, selectionsFor, selectionsToUndo } from "../core/bulk-run.js";
 import { h } from "../core/dom.js";
 import { PENDING_STATES } from "../core/filter.js";
 import { deliveries, number, plural, sentences, words } from "../core/format.js";
 import { go, href } from "../core/router.js";
 import { lacks } from "../core/session.js";
-import { checkbox, openDialog } from "../ui/dialog.js";
+import { EVERY_TENANT } from "../core/tenants.js";
+import { checkbox, inTenant, openDialog } from "../ui/dialog.js";
 import { filterInForm, filterTerms } from "../ui/filter-form.js";
 import { findTaggedSchedules, taggedSchedulesNotice } from "../ui/tagged-schedules.js";
 import { showResult } from "../ui/toast.js";
-import { button, notice } from "../ui/widgets.js";
+import { button, notice, quiet } from "../ui/widgets.js";
 
 const MAX_ENDPOINTS_CHECKED = 200;
 const STOPPED_ENDPOINT_ADVICE = {
@@ -46,11 +47,12 @@ const UNDO = {
 };
 
 /** `nothingToTake` is false, or the reason that the list offers nothing to act on. */
-export function bulkActions(applied, nothingToTake) {
+export function bulkActions(tenant, applied, nothingToTake) {
+  if (tenant === EVERY_TENANT) return quiet("To act on a list, choose its tenant.");
   const forbidden = lacks("write") || nothingToTake;
   const canCancel = [...PENDING_STATES, "dead"].includes(applied.state);
   const isDead = applied.state === "dead";
-  const start = (action) => async () => confirmBulk(action, await applyForm(applied));
+  const start = (action) => async () => confirmBulk(tenant, action, await applyForm(applied));
   if (applied.state === "cancelled") return button("Undo cancels", start(UNDO), { iconName: "replay", forbidden });
   return [
     button("Cancel all", start(CANCEL), {
@@ -65,10 +67,10 @@ export function bulkActions(applied, nothingToTake) {
   ];
 }
 
-export function replayDeadLettersButton({ name, state }, deadLetters) {
+export function replayDeadLettersButton({ tenant, name, state }, deadLetters) {
   const isDisabled = state === "disabled" && "Resume the endpoint first, or they die again unsent.";
   const forbidden = lacks("write") || (!deadLetters && "It has no dead letters.") || isDisabled;
-  const start = () => confirmBulk(REPLAY, { state: "dead", endpoint: name });
+  const start = () => confirmBulk(tenant, REPLAY, { state: "dead", endpoint: name });
   return button("Replay dead letters", start, { iconName: "replay", forbidden });
 }
 
@@ -86,23 +88,25 @@ async function applyForm(applied) {
   return filter;
 }
 
-function confirmBulk(action, filter) {
-  const select = (isWanted) => selectionsFor(filter, action.route, isWanted);
-  return openBulkDialog(action, `${action.verb} all that match?`, filter, select);
+function confirmBulk(tenant, action, filter) {
+  const select = (isWanted) => selectionsFor(tenant, filter, action.route, isWanted);
+  return openBulkDialog(tenant, action, `${action.verb} all that match?`, filter, select);
 }
 
 function undoButton(cancel, filter) {
-  const start = () => openBulkDialog(UNDO, "Undo that cancel?", filter, () => selectionsToUndo(cancel));
+  const start = () => openBulkDialog(cancel.tenant, UNDO, "Undo that cancel?", filter, () => selectionsToUndo(cancel));
   return button("Undo", start, { iconName: "replay", kind: "primary" });
 }
 
 /** `select` gives the request bodies. It gets a function that says whether they are still wanted. */
-function openBulkDialog(action, title, filter, select) {
+function openBulkDialog(tenant, action, title, filter, select) {
   let counted, run;
   const summary = h("p", { role: "status" }, "Counting…");
   const extras = h("div.extras");
   const bar = h("progress", { hidden: true, value: 0, "aria-label": "Progress" });
   const { dialog, yes, showProblem } = openDialog({
+    tenant,
+    mayFollow: true,
     title,
     content: [h("p.terms", filterTerms(filter).map((term) => h("span.badge.plain", term))), summary, extras, bar],
     confirm: action.verb,
@@ -110,12 +114,14 @@ function openBulkDialog(action, title, filter, select) {
     async submit() {
       bar.hidden = false;
       for (const choice of extras.querySelectorAll("input")) choice.disabled = true; // A cursor is tied to it.
-      run ??= new BulkRun(action.route, counted.selections, { ...counted.options, dry_run: false, as_of: counted.asOf });
+      const options = { ...counted.options, dry_run: false, as_of: counted.asOf };
+      run ??= new BulkRun(tenant, action.route, counted.selections, options);
       try {
         await run.advance(isOpen, showProgress);
       } catch (error) {
         summary.textContent = `${outcome(action, run, counted.count)} It is safe to go on: none is done twice.`;
-        if (result().nextStep) showResult({ ...result(), iconName: "warning" }); // It is there if the user gives up.
+        const { message, nextStep } = result(); // The next step is there if the user gives up.
+        if (nextStep) showResult({ message: inTenant(tenant, message), nextStep, iconName: "warning" });
         throw error;
       }
       return result();
@@ -146,9 +152,10 @@ function openBulkDialog(action, title, filter, select) {
   async function countAndOffer() {
     const selections = await select(isOpen);
     const onProgress = (soFar) => (summary.textContent = `Counting… ${number(soFar)}`);
-    const count = (more) => new BulkRun(action.route, selections, { ...more, dry_run: true }).advance(isOpen, onProgress);
+    const count = (more) =>
+      new BulkRun(tenant, action.route, selections, { ...more, dry_run: true }).advance(isOpen, onProgress);
     const unexpired = await count();
-    const notes = await notesFor(action, filter);
+    const notes = await notesFor(tenant, action, filter);
     if (action.route === "replay") {
       const withExpired = await count({ ignore_expiry: true, as_of: unexpired.asOf });
       if (withExpired.count > unexpired.count) {
@@ -190,12 +197,14 @@ function inFlightNote({ inFlight }) {
 }
 
 /** What the action leaves undone, although one might expect it. */
-async function notesFor(action, filter) {
+async function notesFor(tenant, action, filter) {
   if (action === CANCEL) {
-    const schedules = filter.tag && taggedSchedulesNotice(filter.tag, await findTaggedSchedules(filter.tag));
+    const schedules = filter.tag && taggedSchedulesNotice(filter.tag, await findTaggedSchedules(tenant, filter.tag));
     return [filter.state !== "dead" && h("p.quiet", BATCH_CANCELLED), schedules];
   }
-  const endpointNotes = filter.host ? [] : [deletedEndpointNote(action, filter), ...(await stoppedEndpointWarnings(filter))];
+  const endpointNotes = filter.host
+    ? []
+    : [deletedEndpointNote(action, filter), ...(await stoppedEndpointWarnings(tenant, filter))];
   return [action === UNDO && h("p.quiet", BATCH_RESTORED), ...endpointNotes];
 }
 
@@ -207,7 +216,8 @@ function deletedEndpointNote(action, filter) {
   return h("p.quiet", "Any whose endpoint was deleted go to the endpoint that has its name now.");
 }
 
-async function stoppedEndpointWarnings({ endpoint }) {
+async function stoppedEndpointWarnings(tenant, { endpoint }) {
+  const { collect, get } = api(tenant);
   const endpoints = endpoint
     ? [(await get(`endpoints/${endpoint}`).catch(unlessMissing)) ?? { name: endpoint, state: "deleted" }]
     : (await collect("endpoints", {}, MAX_ENDPOINTS_CHECKED)).items;

@@ -1,6 +1,6 @@
 // The buttons on a delivery's page, and their dialogs.
 
-import { ApiError, call, get, post, unlessMissing } from "../core/api.js";
+import { ApiError, api, unlessMissing } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { startOf } from "../core/filter.js";
 import { exactly, hasPassed, relative, sentences, words } from "../core/format.js";
@@ -36,10 +36,12 @@ export function deliveryActions(delivery) {
 
 const dueText = (time) => `${relative(time)}, at ${exactly(time)}`;
 const dueSentence = (time) => (Date.parse(time) > now() ? `It is due ${dueText(time)}.` : "It is due now.");
-const endpointNamedBy = async ({ endpoint: name }) => name && get(`endpoints/${name}`).catch(unlessMissing);
+const endpointNamedBy = async ({ tenant, endpoint: name }) =>
+  name && api(tenant).get(`endpoints/${name}`).catch(unlessMissing);
+const reread = ({ tenant, id }) => api(tenant).get(`deliveries/${id}`);
 
 /** Read again as a dialog opens, because its endpoint may have changed since the page was drawn. */
-const obstacleOf = async ({ id }, which = "obstacle") => obstacleText((await get(`deliveries/${id}`))[which]);
+const obstacleOf = async (delivery, which = "obstacle") => obstacleText((await reread(delivery))[which]);
 
 /** An obstacle is about now, so it says nothing of an attempt that comes after it ends. */
 function outlook({ obstacle, next_attempt_at: nextAt, waiting_for: waitingFor, explanation }) {
@@ -51,7 +53,7 @@ function outlook({ obstacle, next_attempt_at: nextAt, waiting_for: waitingFor, e
 async function requireUnchanged(shown) {
   const story = ({ finished_at: finishedAt, attempts, history, erased }) =>
     JSON.stringify([finishedAt, attempts.at(-1)?.number, history, erased]);
-  const current = await get(`deliveries/${shown.id}`);
+  const current = await reread(shown);
   if (story(current) !== story(shown)) throw changedError(current);
 }
 
@@ -62,16 +64,16 @@ function changedError({ state }) {
 
 async function move(delivery, body) {
   await requireUnchanged(delivery);
-  return call("PATCH", `deliveries/${delivery.id}`, { body });
+  return api(delivery.tenant).call("PATCH", `deliveries/${delivery.id}`, { body });
 }
 
 /**
  * A bulk replay of one id. Unlike a single replay it takes conditions, which the server checks as it writes: that the
  * delivery is in the same state, and has not finished again. Returns the delivery as it is after.
  */
-async function replayIfUnchanged({ id, state, finished_at: finishedAt }, options) {
-  const { count } = await post("bulk/replay", { ids: [id], state, until: finishedAt, ...options });
-  const current = await get(`deliveries/${id}`);
+async function replayIfUnchanged({ tenant, id, state, finished_at: finishedAt }, options) {
+  const { count } = await api(tenant).post("bulk/replay", { ids: [id], state, until: finishedAt, ...options });
+  const current = await reread({ tenant, id });
   if (count) return current;
   const hasJustExpired = current.finished_at === finishedAt && hasPassed(current.expires_at);
   throw hasJustExpired ? new Error("It has expired since this opened. Close this and try again.") : changedError(current);
@@ -82,6 +84,7 @@ async function sendNow(delivery) {
   const hasLimits = endpoint?.rate_limit || endpoint?.max_concurrency;
   const caveat = obstacle ?? (hasLimits && "Like any other, it is held if its endpoint is at a limit.");
   openDialog({
+    tenant: delivery.tenant,
     title: obstacle ? "Make it due now?" : "Send it now?",
     content: h("p", sentences(dueSentence(delivery.next_attempt_at), caveat)),
     confirm: obstacle ? "Make it due now" : "Send now",
@@ -90,7 +93,7 @@ async function sendNow(delivery) {
 }
 
 async function reschedule(delivery) {
-  const current = await get(`deliveries/${delivery.id}`);
+  const current = await reread(delivery);
   const { obstacle, send_hours: hours, spread } = current;
   const rules = sentences(
     hours && `Its send hours are ${sendHoursText(hours)}. Moved outside them, it waits for the next opening.`,
@@ -108,6 +111,7 @@ async function reschedule(delivery) {
   at.addEventListener("input", () => onInput(delay));
   const expiry = delivery.expires_at ? `It expires ${dueText(delivery.expires_at)}.` : "It has no expiry.";
   const { yes } = openDialog({
+    tenant: delivery.tenant,
     title: "Reschedule",
     content: [
       h("p", sentences(dueSentence(delivery.next_attempt_at), outlook(current))),
@@ -133,7 +137,7 @@ async function reschedule(delivery) {
   });
 }
 
-function cancel({ id, state, order_key: orderKey, schedule }) {
+function cancel({ tenant, id, state, order_key: orderKey, schedule }) {
   const effect = sentences(
     state === "dead" ? "It stops counting as a dead letter." : "No further attempt will be made.",
     state !== "dead" && orderKey && "Later ones with its order key no longer wait for it.",
@@ -143,12 +147,13 @@ function cancel({ id, state, order_key: orderKey, schedule }) {
     state === "awaiting_receipt" && "But its receiver is told to stop, so an undo retries it as after an unknown outcome.",
   ));
   openDialog({
+    tenant,
     title: "Cancel this delivery?",
     content: [h("p", effect), wayBack],
     confirm: "Cancel delivery",
     kind: "danger",
     async submit() {
-      const after = await call("DELETE", `deliveries/${id}`);
+      const after = await api(tenant).call("DELETE", `deliveries/${id}`);
       return after.state === "cancelled" ? "Cancelled." : "An attempt is in flight. If it fails, none will follow.";
     },
   });
@@ -170,6 +175,7 @@ async function replay(delivery) {
   const timing = isDueLater ? `It keeps its due time, and is ${verb} ${dueText(dueAt)},` : `It is ${verb} again now,`;
   const idempotencyKey = crypto.randomUUID();
   openDialog({
+    tenant: delivery.tenant,
     title: "Replay this delivery?",
     content: [
       h("p", sentences(timing, "with the same id and a fresh set of attempts.", obstacle)),
@@ -183,7 +189,7 @@ async function replay(delivery) {
       const options = { ignore_expiry: isExpired };
       const after = state === "dead"
         ? await replayIfUnchanged(delivery, options)
-        : await post(`deliveries/${id}/replay`, options, { idempotencyKey });
+        : await api(delivery.tenant).post(`deliveries/${id}/replay`, options, { idempotencyKey });
       const nextAt = after.next_attempt_at;
       return isDueLater && nextAt ? `Replayed. It is due ${dueText(nextAt)}.` : "Replayed.";
     },
@@ -195,6 +201,7 @@ async function undo(delivery) {
   const isExpired = !wasDead && hasPassed(delivery.expires_at);
   const obstacle = !wasDead && await obstacleOf(delivery);
   openDialog({
+    tenant: delivery.tenant,
     title: "Undo the cancel?",
     content: [
       h("p", wasDead ? "It was a dead letter, and becomes one again. It is not sent." : undoEffect(delivery)),

@@ -1,6 +1,6 @@
 // Dropping a schedule's waiting runs. It takes those that a backfill queued, and the others only if the user says so.
 
-import { call } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural, sentences } from "../core/format.js";
 import { lacks } from "../core/session.js";
@@ -17,7 +17,8 @@ export function dropWaiting(schedule) {
   return button("Drop waiting runs", () => ask(schedule), { iconName: "barred", forbidden: lacks("write") });
 }
 
-async function ask({ name, timezone }) {
+async function ask({ tenant, name, timezone }) {
+  const { call } = api(tenant);
   const drop = (query) => call("DELETE", `schedules/${name}/runs`, { query: { status: "waiting", ...query } });
   const preview = () => drop({ ...BACKFILLED, dry_run: true });
   const counted = await preview();
@@ -25,6 +26,7 @@ async function ask({ name, timezone }) {
   const choice = checkbox("others", `Also drop ${plural(othersCount, "other run")}`);
   let droppedCount = 0; // It adds up over tries, because one can fail between its two calls.
   const { yes } = openDialog({
+    tenant,
     title: "Drop waiting runs?",
     content: [
       h("p", count

@@ -1,6 +1,6 @@
 // Pausing and resuming an endpoint, and retrying what waits for it.
 
-import { get, post } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { relative, sentences, total, visible } from "../core/format.js";
 import { lacks } from "../core/session.js";
@@ -19,15 +19,15 @@ export function pauseOrResume(endpoint) {
   return button(label, () => act(endpoint), { iconName, forbidden: lacks("admin") });
 }
 
-export function retryNowButton({ name, state }) {
+export function retryNowButton({ tenant, name, state }) {
   const forbidden = lacks("admin") || (state !== "active" && `It is ${state}. Resume offers the same.`);
-  return button("Retry now", () => retryNow(name), { iconName: "send", forbidden });
+  return button("Retry now", () => retryNow(tenant, name), { iconName: "send", forbidden });
 }
 
 /** Gives a paragraph that fills in once the counts have come, and a promise of the dead letters' count or null. */
 function countDeliveries(endpoint) {
   const summary = h("p", { role: "status" }, "Counting…");
-  const count = (state) => get("counts", { state, endpoint: endpoint.name });
+  const count = (state) => api(endpoint.tenant).get("counts", { state, endpoint: endpoint.name });
   const deadLetters = Promise.all([count("retrying"), count("dead")]).then(
     ([retrying, dead]) => {
       const waiting = `It has ${heldCount(endpoint)} held, and ${total(retrying)} waiting to retry.`;
@@ -51,7 +51,8 @@ function withReplay(message, endpoint, dead) {
   return { message: `${message} It has ${deadLettersText(dead)}.`, nextStep: replayDeadLettersButton(endpoint, dead.total) };
 }
 
-async function retryNow(name) {
+async function retryNow(tenant, name) {
+  const { get, post } = api(tenant);
   const endpoint = await get(`endpoints/${name}`); // The page may be half a minute old.
   const { summary, deadLetters } = countDeliveries(endpoint);
   const effect = sentences(
@@ -60,6 +61,7 @@ async function retryNow(name) {
     "What is held or waiting to retry is sent within its limits. Each spends an attempt, so fix the cause first.",
   );
   openDialog({
+    tenant,
     title: `Retry ${name} now?`,
     content: [summary, h("p", effect)],
     confirm: "Retry now",
@@ -73,8 +75,9 @@ async function retryNow(name) {
   });
 }
 
-function pause({ name }) {
+function pause({ tenant, name }) {
   openDialog({
+    tenant,
     title: `Pause ${name}?`,
     content: [
       h("p", "Its deliveries are held as they fall due, and spend no attempts. They can still expire."),
@@ -83,13 +86,14 @@ function pause({ name }) {
     ],
     confirm: "Pause",
     async submit({ note }) {
-      await post(`endpoints/${name}/pause`, { note: note.trim() || undefined });
+      await api(tenant).post(`endpoints/${name}/pause`, { note: note.trim() || undefined });
       return `Paused ${name}.`;
     },
   });
 }
 
-async function resume({ name }) {
+async function resume({ tenant, name }) {
+  const { get, post } = api(tenant);
   const endpoint = await get(`endpoints/${name}`); // The page may be half a minute old.
   const { stopped, health, backing_off_until: until } = endpoint;
   const { summary, deadLetters } = countDeliveries(endpoint);
@@ -98,6 +102,7 @@ async function resume({ name }) {
     : ["Those that are waiting to retry keep their times.", "Also send those that are waiting to retry"];
   const backOff = until && `The receiver asked us to wait, so sending starts ${relative(until)} unless you tick the box.`;
   openDialog({
+    tenant,
     title: `Resume ${name}?`,
     content: [
       stopped?.note && h("p", `It was paused with the note “${visible(stopped.note)}”.`),

@@ -1,6 +1,6 @@
 // What can be done to a schedule and its runs.
 
-import { post } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { sentences } from "../core/format.js";
 import { lacks } from "../core/session.js";
@@ -11,31 +11,33 @@ import { backfill } from "./backfill.js";
 
 const action = (label, act, iconName) => button(label, act, { iconName, forbidden: lacks("write") });
 
-function confirmedAction(label, iconName, path, { title, effect, done }) {
+function confirmedAction({ tenant, name }, label, iconName, path, { title, effect, done }) {
   function ask() {
     const idempotencyKey = crypto.randomUUID();
-    const submit = () => post(`schedules/${path}`, {}, { idempotencyKey }).then(() => done);
-    openDialog({ title, content: h("p", effect), confirm: label, submit });
+    const submit = () => api(tenant).post(`schedules/${name}/${path}`, {}, { idempotencyKey }).then(() => done);
+    openDialog({ tenant, title, content: h("p", effect), confirm: label, submit });
   }
   return action(label, ask, iconName);
 }
 
-export function pauseOrResume({ name, state, catch_up: catchUp }) {
+export function pauseOrResume(schedule) {
+  const { name, state, catch_up: catchUp } = schedule;
   if (state === "paused") {
     const wording = { title: `Resume ${name}?`, effect: CATCH_UPS[catchUp], done: `Resumed ${name}.` };
-    return confirmedAction("Resume", "play", `${name}/resume`, wording);
+    return confirmedAction(schedule, "Resume", "play", "resume", wording);
   }
   const effect = "No more runs start. One that is going finishes.";
   const wording = { title: `Pause ${name}?`, effect, done: `Paused ${name}.` };
-  return confirmedAction("Pause", "pause", `${name}/pause`, wording);
+  return confirmedAction(schedule, "Pause", "pause", "pause", wording);
 }
 
-export function runNow({ name, state, running, overlap }) {
+export function runNow(schedule) {
+  const { name, state, running, overlap } = schedule;
   const others = state === "paused" ? "The schedule stays paused." : "The regular ones go on as planned.";
   const turn = running > 0 && overlap !== "allow" && "It waits for the run that is going.";
   const effect = sentences("This is an extra run.", turn, others);
   const wording = { title: `Run ${name} now?`, effect, done: "Run requested." };
-  return confirmedAction("Run now", "send", `${name}/trigger`, wording);
+  return confirmedAction(schedule, "Run now", "send", "trigger", wording);
 }
 
 /** A Backfill button for a window that did not run, a Retry button for a failed run, or else nothing. */
@@ -44,5 +46,5 @@ export function repair(schedule, run) {
   if (didNotRun) return backfill(schedule, run.window, run.until ?? run.window);
   if (run.status !== "failed") return null;
   const wording = { title: "Retry this run?", effect: "It goes on from its cursor.", done: "Retry requested." };
-  return confirmedAction("Retry", "replay", `${schedule.name}/runs/${run.id}/retry`, wording);
+  return confirmedAction(schedule, "Retry", "replay", `runs/${run.id}/retry`, wording);
 }

@@ -1,9 +1,10 @@
 // Sending a test delivery.
 
-import { ApiError, collect, post } from "../core/api.js";
+import { ApiError, api } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { go } from "../core/router.js";
+import { go, isInView } from "../core/router.js";
 import { lacks } from "../core/session.js";
+import { EVERY_TENANT } from "../core/tenants.js";
 import { field, openDialog, textInput } from "../ui/dialog.js";
 import { button } from "../ui/widgets.js";
 
@@ -11,17 +12,19 @@ const TAG = "console-test";
 const MAX_SUGGESTED = 200;
 const IS_LOCAL = ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
 
-export function sendTestButton(endpoint) {
-  return button("Send a test", () => ask(endpoint), { iconName: "plus", forbidden: lacks("write") });
+export function sendTestButton(tenant, endpoint) {
+  if (tenant === EVERY_TENANT) return null;
+  return button("Send a test", () => ask(tenant, endpoint), { iconName: "plus", forbidden: lacks("write") });
 }
 
-async function ask(endpoint) {
+async function ask(tenant, endpoint) {
   const idempotencyKey = crypto.randomUUID(); // Trying again after a lost answer sends one test, not two.
   const value = endpoint ?? (IS_LOCAL ? `${location.origin}/_dev/inbox` : "");
   const suggestions = h("datalist", { id: "endpoint-names" });
   const to = textInput("to", { value, required: true, list: suggestions.id, "data-fields": "url endpoint" });
   const payload = h("textarea", { name: "payload", rows: 5, spellcheck: "false" }, '{"type": "test"}');
   openDialog({
+    tenant,
     title: "Send a test",
     content: [
       field("To", to, "A URL, or an endpoint's name."),
@@ -31,12 +34,12 @@ async function ask(endpoint) {
     ],
     confirm: "Send",
     async submit(values) {
-      const { id } = await post("deliveries", requestText(values), { idempotencyKey });
-      go(`deliveries/${id}`);
+      const { id } = await api(tenant).post("deliveries", requestText(values), { idempotencyKey });
+      if (isInView(tenant)) go(`deliveries/${id}`, { tenant });
       return "The test is scheduled.";
     },
   });
-  const { items } = await collect("endpoints", {}, MAX_SUGGESTED);
+  const { items } = await api(tenant).collect("endpoints", {}, MAX_SUGGESTED);
   suggestions.append(...items.map(({ name }) => h("option", { value: name })));
 }
 

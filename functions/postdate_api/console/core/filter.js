@@ -1,7 +1,7 @@
 // Which deliveries a list shows and a bulk action takes.
 // A filter holds the API's selectors.
 
-import { collect } from "./api.js";
+import { api } from "./api.js";
 
 export const PENDING_STATES = ["pending", "scheduled", "retrying", "sending", "awaiting_receipt", "held"];
 export const TAG = /^[A-Za-z0-9_:./@+=-]{1,128}$/;
@@ -33,4 +33,5 @@ export function filterOf({ state, tag, endpoint, host, reason, status, since }) 
   return { state: state || defaultState, ...Object.fromEntries(given) };
 }
 
-export const listDeliveries = (filter, cursor, wanted) => collect("deliveries", { ...filter, cursor }, wanted);
+export const listDeliveries = (tenant, filter, cursor, wanted) =>
+  api(tenant).collect("deliveries", { ...filter, cursor }, wanted);

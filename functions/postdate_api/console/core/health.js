@@ -1,10 +1,10 @@
 // Which endpoints need attention, and what their receivers last said.
 
-import { collect, get, loadEach } from "./api.js";
+import { api, loadEach } from "./api.js";
+import { loadSamples } from "./samples.js";
 
 const PAGE_ITEMS = 200;
 const MAX_CHECKED = 1000; // The API cannot filter by health, so a search reads them all, this many at a time.
-const MAX_ANSWERS = 30; // Their deliveries' ids have to fit in one URL.
 const MAX_RETRY_COUNTS = 20; // Each is a request of its own.
 const WORST_FIRST = ["failing", "disabled", "backing_off", "paused", "last_attempt_failed", "active"];
 
@@ -13,11 +13,11 @@ export const likeCondition = ({ condition }) => (WORST_FIRST.includes(condition)
 const rank = (endpoint) => WORST_FIRST.indexOf(likeCondition(endpoint));
 
 /** Those that are not simply active, worst first, and then by how much they hold. A cursor means that more are unread. */
-export async function findTroubled({ cursor, search } = {}) {
+export async function findTroubled(tenant, { cursor, search } = {}) {
   const items = [];
   let checked = 0;
   do {
-    const page = await get("endpoints", { cursor, search, limit: PAGE_ITEMS });
+    const page = await api(tenant).get("endpoints", { cursor, search, limit: PAGE_ITEMS });
     items.push(...page.items.filter(({ condition }) => condition !== "active"));
     checked += page.items.length;
     cursor = page.cursor;
@@ -30,11 +30,11 @@ export async function findTroubled({ cursor, search } = {}) {
  * one. So that comes from the failed delivery's own attempt, as the API shows it to this key.
  */
 export async function withFailures(endpoints) {
-  const ids = endpoints.flatMap((endpoint) => endpoint.current_failure?.delivery_id ?? []).slice(0, MAX_ANSWERS);
-  const failed = ids.length ? (await collect("deliveries", { state: "any", ids: ids.join() }, ids.length)).items : [];
+  const failedAt = ({ tenant, current_failure: failure }) => ({ tenant, id: failure?.delivery_id });
+  const sampleOf = await loadSamples(endpoints.map(failedAt).filter(({ id }) => id), "any");
   return endpoints.map((endpoint) => {
     const failure = endpoint.current_failure;
-    const attempts = failed.find(({ id }) => id === failure?.delivery_id)?.attempts ?? [];
+    const attempts = sampleOf(failedAt(endpoint))?.attempts ?? [];
     const attempt = attempts.findLast(({ outcome, status }) => outcome !== "accepted" && status === failure.status);
     return { ...endpoint, failure: failure && { ...attempt, ...failure } };
   });
@@ -47,7 +47,7 @@ export const mayHaveRetries = ({ health }) => Boolean(health.last_failure);
 export async function withRetries(endpoints) {
   const worst = endpoints.filter(mayHaveRetries).sort((a, b) => rank(a) - rank(b)).slice(0, MAX_RETRY_COUNTS);
   // A count that fails leaves its row uncounted, which is better than no list.
-  const count = ({ name }) => get("counts", { state: "retrying", endpoint: name }).catch(() => null);
+  const count = ({ tenant, name }) => api(tenant).get("counts", { state: "retrying", endpoint: name }).catch(() => null);
   const counts = await loadEach(worst, count);
   return endpoints.map((endpoint) => ({ ...endpoint, retries: counts[worst.indexOf(endpoint)] }));
 }

@@ -2,11 +2,12 @@
 // A page is a module that exports `title(route)`, `load(route, promisedStatus)` and `render(data, route, status)`.
 // It may also export `refreshMs(data)`, to set its own refresh interval.
 
-import { get } from "./api.js";
+import { stack } from "./api.js";
 import { h, patch } from "./dom.js";
-import { currentRoute } from "./router.js";
+import { currentRoute, spellOutTenant } from "./router.js";
 import { noteNavigation, restoreScroll } from "./scroll.js";
-import { currentKey, forgetKey, noteStatus } from "./session.js";
+import { currentKey, forgetKey, noteStatus, noteTenant, reach } from "./session.js";
+import { spelledOut, tenantLabel } from "./tenants.js";
 import * as deliveries from "../pages/deliveries.js";
 import * as delivery from "../pages/delivery.js";
 import * as endpoint from "../pages/endpoint.js";
@@ -17,7 +18,8 @@ import * as schedule from "../pages/schedule.js";
 import * as schedules from "../pages/schedules.js";
 import { inFormWords } from "../ui/form-errors.js";
 import { failure, frame, skeleton, staleWarning } from "../ui/frame.js";
-import { signIn } from "../ui/sign-in.js";
+import { keyProblem, signIn } from "../ui/sign-in.js";
+import { tenantGate } from "../ui/tenant-gate.js";
 import { clearToasts } from "../ui/toast.js";
 
 const PAGES = { deliveries, delivery, endpoint, endpoints, missing, overview, schedule, schedules };
@@ -38,28 +40,60 @@ async function show() {
   clearTimeout(timer);
   if (!currentKey()) return askForKey();
   noteNavigation();
+  spellOutTenant();
   const route = currentRoute();
   const { hash } = location;
-  const isNewPage = route.page !== shown?.route.page || route.name !== shown.route.name;
-  if (isNewPage) draw({ route, status: shown?.status, content: skeleton });
+  const isNewTenant = route.tenant !== shown?.route.tenant;
+  const isNewPage = isNewTenant || route.page !== shown.route.page || route.name !== shown.route.name;
+  if (isNewPage) draw({ route, status: isNewTenant ? null : shown.status, content: skeleton });
   if (shown.hash !== hash) app.querySelector("main").setAttribute("aria-busy", "true");
-  const page = PAGES[route.page];
   let waitMs;
   try {
-    const status = get("status").then((answer) => (noteStatus(answer), answer));
-    const [data, fresh] = await Promise.all([page.load(route, status), status]);
+    if (reach() === undefined) return await showOnceKeyIsKnown(load);
+    const view = await loadView(route, load);
     if (load !== latestLoad) return;
-    waitMs = page.refreshMs?.(data);
-    document.title = `${page.title(route)} · Postdate`;
-    draw({ route, hash, status: fresh, hasData: true, content: () => page.render(data, route, fresh) });
+    waitMs = view.refreshMs;
+    if (view.hasData) noteTenant(route.tenant);
+    const tenant = view.hasData && tenantLabel(spelledOut(route.tenant));
+    document.title = [view.title, tenant, "Postdate"].filter(Boolean).join(" · ");
+    draw({ route, hash, ...view });
     restoreScroll();
   } catch (error) {
     if (load !== latestLoad) return;
-    if (error.status === 401) return signOut("The key is no longer accepted. Enter another.");
+    if (error.status === 401) return signOut(keyProblem(error, "The key is no longer accepted. Enter another."));
     if (shown.hasData && shown.hash === hash) draw(shown, staleWarning(inFormWords(error)));
     else draw({ route, hash, status: shown.status, content: () => failure(error, show) });
   }
   timer = setTimeout(refreshUnlessIdle, quickRefreshesMs.shift() ?? waitMs ?? REFRESH_MS);
+}
+
+/** After a reload. What an address means depends on the key's tenant. */
+async function showOnceKeyIsKnown(load) {
+  const status = await stack.get("status");
+  if (load !== latestLoad) return;
+  noteStatus(status);
+  shown = null;
+  show();
+}
+
+async function loadView(route, load) {
+  const gate = tenantGate(route);
+  if (gate) return gate;
+  const page = PAGES[route.page];
+  const status = stack.get("status", { tenant: route.tenant }).then((answer) => {
+    if (load === latestLoad) noteStatus(answer); // A late one may be about another key.
+    return answer;
+  });
+  try {
+    const [data, fresh] = await Promise.all([page.load(route, status), status]);
+    const content = () => page.render(data, route, fresh);
+    return { title: page.title(route), status: fresh, hasData: true, content, refreshMs: page.refreshMs?.(data) };
+  } catch (error) {
+    // Any key may read the status, so a refusal of that is about the tenant.
+    const refused = await status.then(() => null, (refusal) => tenantGate(route, refusal));
+    if (refused) return refused;
+    throw error;
+  }
 }
 
 function draw(view, warning) {

@@ -1,10 +1,12 @@
-// The API key, its scope, and the difference between the server's clock and the browser's.
+// The API key, its scope and tenants, and the difference between the server's clock and the browser's.
 
 const STORED_AS = "postdate-key";
 const SCOPES = ["read", "write", "admin"];
 
 let key = withStorage((storage) => storage.getItem(STORED_AS));
 let scope = "read";
+let keyTenant;
+let recent = [];
 let serverAheadMs = 0;
 
 /** sessionStorage throws if the browser blocks site data. The key is then kept only until the page is reloaded. */
@@ -18,6 +20,16 @@ function withStorage(use) {
 
 export const currentKey = () => key;
 
+/** The key's `tenant`: a name, a prefix with `*`, or null for the whole stack. Undefined until a status has come. */
+export const reach = () => keyTenant;
+
+/** The tenants that have been opened with this key, latest first. */
+export const recentTenants = () => recent;
+
+export function noteTenant(tenant) {
+  recent = [...new Set([tenant, ...recent])];
+}
+
 /** The server's time. Local mode's clock may be far ahead of the browser's. */
 export const now = () => Date.now() + serverAheadMs;
 
@@ -28,11 +40,14 @@ export function keepKey(accepted) {
 
 export function forgetKey() {
   key = null;
+  keyTenant = undefined;
+  recent = [];
   withStorage((storage) => storage.removeItem(STORED_AS));
 }
 
 export function noteStatus(status) {
   scope = status.scope;
+  keyTenant = status.tenant ?? null;
   serverAheadMs = Date.parse(status.now) - Date.now();
 }
 

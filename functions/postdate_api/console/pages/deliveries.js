@@ -2,12 +2,15 @@
 
 import { bulkActions } from "../actions/bulk.js";
 import { sendTestButton } from "../actions/send-test.js";
-import { get, unlessMissing } from "../core/api.js";
+import { api, unlessMissing } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { deadElsewhere } from "../core/elsewhere.js";
 import { PENDING_STATES, filterOf, listDeliveries } from "../core/filter.js";
 import { words } from "../core/format.js";
 import { NAME, href } from "../core/router.js";
+import { EVERY_TENANT } from "../core/tenants.js";
 import { deliveryTable } from "../ui/delivery-table.js";
+import { deadElsewhereNotice, isClear } from "../ui/elsewhere-notices.js";
 import { FILTER_LABELS, filterForm, filterTerms, problemInLink } from "../ui/filter-form.js";
 import { inFormWords } from "../ui/form-errors.js";
 import { pager } from "../ui/table.js";
@@ -32,16 +35,19 @@ const WHEN_EMPTY = {
 export const title = () => "Deliveries";
 
 /** `query.id` comes from a search for text that is both an id and a tag. */
-export async function load({ parameters, query }) {
+export async function load({ tenant, parameters, query }, status) {
   const problem = problemInLink(parameters);
   if (problem) return refusal(`${problem} Check the filters below, and press Filter.`);
-  const withId = query.id && NAME.test(query.id) ? await get(`deliveries/${query.id}`).catch(unlessMissing) : null;
+  const mayBeId = tenant !== EVERY_TENANT && query.id && NAME.test(query.id);
+  const withId = mayBeId ? await api(tenant).get(`deliveries/${query.id}`).catch(unlessMissing) : null;
+  const isAllDead = query.state === "dead" && parameters.size === 1;
   try {
-    const [page, schedules] = await Promise.all([
-      listDeliveries(filterOf(query), query.cursor, PAGE_ROWS),
-      query.tag && findTaggedSchedules(query.tag),
+    const [page, schedules, elsewhere] = await Promise.all([
+      listDeliveries(tenant, filterOf(query), query.cursor, PAGE_ROWS),
+      query.tag && findTaggedSchedules(tenant, query.tag),
+      isAllDead && deadElsewhere(tenant, status),
     ]);
-    return { ...page, schedules, withId };
+    return { ...page, schedules, withId, elsewhere };
   } catch (error) {
     if (error.status !== 422) throw error;
     const stalePage = error.field === "cursor" && "This page belongs to another list. Go to the first page.";
@@ -52,18 +58,19 @@ export async function load({ parameters, query }) {
 /** An empty list rather than an error page, so that the form is there to correct the filter. */
 const refusal = (problem) => ({ items: [], cursor: null, problem });
 
-export function render(page, { query }) {
+export function render(page, { tenant, query }) {
   const filter = filterOf(query);
   const hasMatches = Boolean(page.items.length || page.cursor || query.cursor);
   const nothingToTake = page.problem ? "Correct the filter first." : !hasMatches && "Nothing matches.";
   return [
-    heading({ title: "Deliveries", actions: [sendTestButton(), bulkActions(filter, nothingToTake)] }),
+    heading({ title: "Deliveries", actions: [sendTestButton(tenant), bulkActions(tenant, filter, nothingToTake)] }),
     page.problem && notice("bad", "This filter cannot be used", page.problem),
+    page.elsewhere && deadElsewhereNotice(page.elsewhere),
     page.schedules && taggedSchedulesNotice(filter.tag, page.schedules),
     page.withId && card("The delivery with this id", null, deliveryTable([page.withId])),
     h("section.card", { "data-key": "list" },
       h("header", stateTabs(filter), filterForm(filter)),
-      page.items.length ? deliveryTable(page.items) : !page.problem && emptyList(filter, page, query),
+      page.items.length ? deliveryTable(page.items) : !page.problem && emptyList(filter, page, tenant, query),
       pager("deliveries", { ...filter, cursor: query.cursor }, page)),
   ];
 }
@@ -78,14 +85,16 @@ function stateTabs({ state, tag, endpoint, host }) {
   return [tabs("State", main), isPending && tabs("Kind of pending", pending)];
 }
 
-function emptyList(filter, page, query) {
+function emptyList(filter, page, tenant, query) {
   const { state } = filter;
   if (page.cursor) return empty("search", "No match so far", "There are more deliveries to look through.");
   if (query.cursor) return empty("search", "This page is empty", "Earlier pages may still have deliveries.");
+  if (page.elsewhere && !isClear(page.elsewhere)) return empty("search", `No dead letters in ${tenant}`);
   if (Object.keys(filter).length === 1 && Object.hasOwn(WHEN_EMPTY, state)) {
     return empty(state === "dead" ? "check" : "send", ...WHEN_EMPTY[state]);
   }
   const inAnyState = state !== "any" && link("Look in every state", "deliveries", { ...filter, state: "any" });
   const terms = filterTerms(filter).join(" · ");
-  return empty("search", "No delivery matches", terms, inAnyState || link("Clear the filters", "deliveries"));
+  const hint = tenant === EVERY_TENANT && filter.tag ? ". To find an id, choose its tenant, or search for tenant/id." : "";
+  return empty("search", "No delivery matches", terms + hint, inAnyState || link("Clear the filters", "deliveries"));
 }

@@ -1,21 +1,22 @@
 // One delivery: what happened to it, and what it sends.
 
 import { deliveryActions } from "../actions/delivery.js";
-import { request } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { sameCauseAs, stateOf } from "../core/filter.js";
 import { words } from "../core/format.js";
 import { now } from "../core/session.js";
+import { DEFAULT_TENANT } from "../core/tenants.js";
 import { DEAD_REASONS, destination, tagLinks } from "../ui/explain.js";
 import { bodyCard, sendSettings } from "../ui/message.js";
 import { timeline } from "../ui/timeline.js";
 import { waitingNotice } from "../ui/waiting.js";
-import { badge, card, copyButton, facts, heading, link, notice, when } from "../ui/widgets.js";
+import { badge, card, copyButton, facts, heading, keyName, link, notice, when } from "../ui/widgets.js";
 
 const IMMINENT_MS = 20_000;
 
 export const title = ({ name }) => name;
-export const load = ({ name }) => request("GET", `deliveries/${name}`);
+export const load = ({ tenant, name }) => api(tenant).text("GET", `deliveries/${name}`);
 
 /** Refreshes more often while an attempt is about to start or is in flight. */
 export function refreshMs(text) {
@@ -57,8 +58,9 @@ function explanation(delivery) {
 }
 
 function details(delivery) {
-  const { tags, schedule } = delivery;
+  const { tenant, id, tags, schedule } = delivery;
   return facts({
+    "Webhook id": tenant !== DEFAULT_TENANT && h("code", `${tenant}/${id}`),
     Due: when(delivery.due_at),
     Expires: when(delivery.expires_at),
     [tags.length > 1 ? "Tags" : "Tag"]: tags.length > 0 && tagLinks(delivery),
@@ -68,5 +70,6 @@ function details(delivery) {
     Schedule: schedule && link(schedule, `schedules/${schedule}`),
     Run: delivery.run && h("code", delivery.run),
     ...sendSettings({ ...delivery, expires_after: null }),
+    "Created by": keyName(delivery.created_by),
   });
 }

@@ -3,7 +3,7 @@
 import { replayDeadLettersButton } from "../actions/bulk.js";
 import { pauseOrResume, retryNowButton } from "../actions/endpoint.js";
 import { sendTestButton } from "../actions/send-test.js";
-import { get } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { exactly, relative, sentences, total, visible } from "../core/format.js";
 import { withFailures } from "../core/health.js";
@@ -13,7 +13,7 @@ import { deliveryTable } from "../ui/delivery-table.js";
 import { authOf, awsDestinationOf, endpointBadge, heldCount, limitsOf, reachOf } from "../ui/endpoint-facts.js";
 import { answerOf, urlText } from "../ui/explain.js";
 import { sendSettings } from "../ui/message.js";
-import { card, facts, heading, link, notice, stat, when } from "../ui/widgets.js";
+import { card, facts, heading, keyName, link, notice, stat, when } from "../ui/widgets.js";
 
 const ROWS_SHOWN = 5;
 const LISTS = { dead: "Dead letters", pending: "Pending", delivered: "Delivered" };
@@ -21,7 +21,8 @@ const LISTS = { dead: "Dead letters", pending: "Pending", delivered: "Delivered"
 export const refreshMs = () => 30_000; // Slower than usual: counting reads the endpoint's deliveries.
 export const title = ({ name }) => name;
 
-export async function load({ name }) {
+export async function load({ tenant, name }) {
+  const { get } = api(tenant);
   const count = (state) => get("counts", { state, endpoint: name });
   const latest = (state) => get("deliveries", { state, endpoint: name, limit: ROWS_SHOWN });
   const [[endpoint], stats, pending, dead, ...pages] = await Promise.all([
@@ -46,6 +47,7 @@ export function render({ endpoint, hours, pending, dead, pages }, { query }) {
     ...sendSettings(endpoint),
     "Managed by": endpoint.managed_by,
     Changed: when(endpoint.updated_at),
+    "Changed by": keyName(endpoint.updated_by),
   });
   return [
     heading({
@@ -54,7 +56,7 @@ export function render({ endpoint, hours, pending, dead, pages }, { query }) {
       beside: endpointBadge(endpoint),
       about: urlText(endpoint.arn ?? endpoint.url),
       actions: [
-        sendTestButton(name),
+        sendTestButton(endpoint.tenant, name),
         pauseOrResume(endpoint),
         retryNowButton(endpoint),
         replayDeadLettersButton(endpoint, dead.total),

@@ -2,11 +2,14 @@
 
 import { sendTestButton } from "../actions/send-test.js";
 import { h } from "../core/dom.js";
+import { deadElsewhere, tenantToSeeOldest, troubledElsewhere } from "../core/elsewhere.js";
 import { duration, number, plural, relative, secondsBetween, total } from "../core/format.js";
 import { findTroubled, withFailures, withRetries } from "../core/health.js";
 import { href } from "../core/router.js";
+import { isStackWide } from "../core/tenants.js";
 import { causesCard, loadCauses } from "../ui/causes.js";
 import { dueChart, loadDue } from "../ui/due-chart.js";
+import { deadElsewhereNotice, isClear, troubledElsewhereNotice } from "../ui/elsewhere-notices.js";
 import { healthTable } from "../ui/endpoint-table.js";
 import { table } from "../ui/table.js";
 import { ago, badge, card, empty, heading, link, notice, stat } from "../ui/widgets.js";
@@ -23,28 +26,52 @@ const SWEEP_COLUMNS = {
   "Oldest overdue": (sweep) => duration(sweep.oldest_overdue_seconds, 2),
 };
 
+// Both figures are about the whole stack, and are null for a key that has a tenant.
+const isLate = ({ oldest_overdue_seconds: seconds }) => seconds !== null && seconds >= LATE_SECONDS;
+const isHeldTooLong = ({ oldest_held_seconds: seconds, held_alarm_seconds: limit }) => seconds !== null && seconds > limit;
+
 export const refreshMs = () => 30_000; // Slower than usual: this page reads far more rows than any other.
 export const title = () => "Overview";
 
-export async function load({ query }, status) {
-  await status; // The chart starts at the server's time.
-  const [upcoming, dead, troubled] = await Promise.all([loadDue(query), loadCauses(query), loadTroubled()]);
-  return { upcoming, dead, troubled };
+export async function load(route, promisedStatus) {
+  const { tenant } = route;
+  const status = await promisedStatus; // The chart starts at the server's time.
+  const [upcoming, dead, troubled, others] =
+    await Promise.all([loadDue(route), loadCauses(route), loadTroubled(tenant), loadOthers(tenant, status)]);
+  return { upcoming, dead, troubled, others };
 }
 
-export function render({ upcoming, dead, troubled }, { query }, status) {
+/** One call at a time, because the page's own take enough of Lambda's concurrency. */
+async function loadOthers(tenant, status) {
+  return {
+    dead: await deadElsewhere(tenant, status),
+    troubled: await troubledElsewhere(tenant),
+    lateIn: isLate(status) ? await tenantToSeeOldest(tenant, "pending") : tenant,
+    heldIn: isHeldTooLong(status) ? await tenantToSeeOldest(tenant, "held") : tenant,
+  };
+}
+
+export function render({ upcoming, dead, troubled, others }, route, status) {
   return [
-    heading({ title: "Overview", actions: sendTestButton() }),
-    heldTooLong(status),
+    heading({ title: "Overview", actions: sendTestButton(route.tenant) }),
+    deadElsewhereNotice(others.dead),
+    troubledElsewhereNotice(others.troubled),
+    heldTooLong(status, others.heldIn),
     sendingOff(status),
-    migration(status),
-    h("div.stats", overdue(status), deadLetters(dead), comingDue(upcoming), lastSweep(status)),
+    status.migration && migration(status),
+    h("div.stats",
+      isStackWide() ? overdue(status, others.lateIn) : unknown("Oldest overdue"),
+      deadLetters(dead, others.dead),
+      comingDue(upcoming),
+      isStackWide() ? lastSweep(status) : unknown("Last sweep")),
     troubledCard(troubled),
-    causesCard(dead, query),
+    causesCard(dead, route),
     dueChart(upcoming),
-    card("Latest sweeps", null, sweeps(status)),
+    isStackWide() && card("Latest sweeps", null, sweeps(status)),
   ];
 }
+
+const unknown = (label) => stat({ label, value: "Unknown", note: "Needs a key for the whole stack" });
 
 function sendingOff({ sending }) {
   if (sending) return null;
@@ -60,15 +87,16 @@ function migration({ migration: { state, starts_at: startsAt, items_read: itemsR
   return notice("info", `The data migration is ${state}`, `${progress} ${effect}`);
 }
 
-function heldTooLong({ oldest_held_seconds: seconds, held_alarm_seconds: limit }) {
-  if (seconds <= limit) return null;
+function heldTooLong(status, tenant) {
+  if (!isHeldTooLong(status)) return null;
+  const { oldest_held_seconds: seconds, held_alarm_seconds: limit } = status;
   const text = `That is over this stack's limit of ${duration(limit)}. The list says what each one waits for.`;
-  const toList = link("See what is held", "deliveries", { state: "held" });
+  const toList = link("See what is held", "deliveries", { tenant, state: "held" });
   return notice("bad", `A delivery has been held for ${duration(seconds, 2)}`, text, toList);
 }
 
-async function loadTroubled() {
-  const found = await findTroubled();
+async function loadTroubled(tenant) {
+  const found = await findTroubled(tenant);
   return { ...found, shown: await withFailures(found.items.slice(0, ENDPOINTS_SHOWN)).then(withRetries) };
 }
 
@@ -83,15 +111,17 @@ function troubledCard({ items, shown, cursor, checked }) {
     cursor && h("p.padded.quiet", `Only the first ${number(checked)} endpoints were checked. `, keepSearching));
 }
 
-function overdue({ oldest_overdue_seconds: seconds }) {
-  const isBad = seconds >= LATE_SECONDS;
+function overdue(status, tenant) {
+  const isBad = isLate(status);
   const note = isBad ? "Work is running late" : "On time";
-  return stat({ label: "Oldest overdue", value: duration(seconds, 2), note, isBad, to: href("deliveries") });
+  const value = duration(status.oldest_overdue_seconds, 2);
+  return stat({ label: "Oldest overdue", value, note, isBad, to: href("deliveries", { tenant }) });
 }
 
-function deadLetters(counts) {
+function deadLetters(counts, elsewhere) {
   const isBad = counts.total > 0;
-  const note = isBad ? "Waiting to be replayed" : "Nothing has failed for good";
+  const none = isClear(elsewhere) ? "Nothing has failed for good" : "In this tenant only";
+  const note = isBad ? "Waiting to be replayed" : none;
   const to = href("deliveries", { state: "dead" });
   return stat({ label: "Dead letters", value: total(counts), note, isBad, to });
 }

@@ -3,7 +3,7 @@
 import { backfillGaps } from "../actions/backfill.js";
 import { dropWaiting } from "../actions/drop-runs.js";
 import { pauseOrResume, repair, runNow } from "../actions/schedule.js";
-import { collect, request } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { duration, number, plural, relative, secondsBetween, visible, words } from "../core/format.js";
 import { destination } from "../ui/explain.js";
@@ -12,7 +12,7 @@ import { gapOf, runStrip, stripEnds, stripLegend, tally } from "../ui/run-strip.
 import { blockNotice, pauseNotice, stateBadge, storyOf } from "../ui/schedule-story.js";
 import { pager, stacked, table } from "../ui/table.js";
 import { timingOf, windowInZone, windowTime } from "../ui/timing.js";
-import { ago, badge, card, empty, facts, heading, link, notice, quiet } from "../ui/widgets.js";
+import { ago, badge, card, empty, facts, heading, keyName, link, notice, quiet, when } from "../ui/widgets.js";
 
 const PAGE_ROWS = 30;
 const ORIGINS = { catch_up: "Caught up later", backfill: "Backfilled", trigger: "Started by hand" };
@@ -24,9 +24,10 @@ const ORIGINS_BEFORE_START = {
 
 export const title = ({ name }) => name;
 
-export function load({ name, query }) {
+export function load({ tenant, name, query }) {
+  const { collect, text } = api(tenant);
   const runs = collect(`schedules/${name}/runs`, { cursor: query.cursor }, PAGE_ROWS);
-  return Promise.all([request("GET", `schedules/${name}`), runs]);
+  return Promise.all([text("GET", `schedules/${name}`), runs]);
 }
 
 export function render([text, page], { query }) {
@@ -74,6 +75,8 @@ function settings(schedule) {
     Tags: tags.length > 0 && tags.map((tag) => h("div", link(tag, "deliveries", { tag }))),
     ...sendSettings(schedule),
     "Managed by": schedule.managed_by,
+    Changed: when(schedule.updated_at),
+    "Changed by": keyName(schedule.updated_by),
   });
 }
 

@@ -1,22 +1,25 @@
 // Recurring schedules, each with its latest runs.
 
 import { pauseOrResume } from "../actions/schedule.js";
-import { collect, loadEach, unlessMissing } from "../core/api.js";
+import { api, loadEach, unlessGone } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { TAG, TAG_RULE } from "../core/filter.js";
+import { pathIn } from "../core/tenants.js";
 import { priorityMark } from "../ui/message.js";
 import { runStrip, stripLegend } from "../ui/run-strip.js";
 import { blockSummary, stateBadge } from "../ui/schedule-story.js";
 import { searchForm } from "../ui/search-form.js";
-import { pager, stacked, table } from "../ui/table.js";
+import { pager, recordTable, stacked } from "../ui/table.js";
 import { timingOf, windowTime } from "../ui/timing.js";
 import { ago, empty, heading, link, quiet } from "../ui/widgets.js";
 
 const PAGE_ROWS = 20;
 const RUNS_SHOWN = 20;
 const COLUMNS = {
-  Schedule: (schedule) =>
-    [stacked(link(schedule.name, `schedules/${schedule.name}`), timingOf(schedule)), priorityMark(schedule)],
+  Schedule: (schedule) => [
+    stacked(link(schedule.name, `schedules/${schedule.name}`, { tenant: schedule.tenant }), timingOf(schedule)),
+    priorityMark(schedule),
+  ],
   State: (schedule) => [stateBadge(schedule), blockSummary(schedule)],
   "Latest runs": (schedule) => runStrip(schedule.runs, schedule.unrecorded_since, schedule.timezone),
   "Next run": ({ next_runs: [next], timezone }) =>
@@ -27,33 +30,34 @@ const COLUMNS = {
 export const refreshMs = () => 30_000;
 export const title = () => "Schedules";
 
-export async function load({ query }) {
+export async function load({ tenant, query }) {
   if (query.tag && !TAG.test(query.tag)) return { items: [], problem: `A tag has ${TAG_RULE}` };
-  const page = await collect("schedules", { cursor: query.cursor, tag: query.tag }, PAGE_ROWS);
+  const page = await api(tenant).collect("schedules", { cursor: query.cursor, tag: query.tag }, PAGE_ROWS);
   await loadEach(page.items, addRuns);
   return page;
 }
 
 async function addRuns(schedule) {
-  const runs = await collect(`schedules/${schedule.name}/runs`, {}, RUNS_SHOWN).catch(unlessMissing);
+  const runs = await api(schedule.tenant).collect(`schedules/${schedule.name}/runs`, {}, RUNS_SHOWN).catch(unlessGone);
   schedule.runs = runs?.items ?? [];
 }
 
-export function render(page, { query }) {
-  const list = [table(COLUMNS, page.items, ({ name }) => name), h("div.padded.ruled", stripLegend())];
+export function render(page, { tenant, query }) {
+  const list = [recordTable(COLUMNS, page.items, ({ name }) => name), h("div.padded.ruled", stripLegend())];
   return [
     heading({ title: "Schedules" }),
     h("section.card",
       h("header", searchForm("schedules", query, "tag", "Tag")),
-      page.items.length ? list : emptyList(page, query),
+      page.items.length ? list : emptyList(page, tenant, query),
       pager("schedules", query, page)),
   ];
 }
 
-function emptyList({ cursor, problem }, query) {
+function emptyList({ cursor, problem }, tenant, query) {
   if (problem) return empty("warning", "This search cannot be used", problem);
   if (cursor) return empty("search", "No match so far", "There are more schedules to look through.");
   if (query.tag) return empty("search", `No ${query.cursor ? "further " : ""}schedule has the tag ${query.tag}`);
-  const how = ["Create one with ", h("code", "PUT /v1/schedules/NAME"), ". Each of its windows leaves a record here."];
+  const command = h("code", `PUT ${pathIn(tenant, "/v1/schedules/NAME")}`);
+  const how = ["Create one with ", command, ". Each of its windows leaves a record here."];
   return empty("calendar", "No schedules", how);
 }

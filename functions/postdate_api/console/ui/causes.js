@@ -1,30 +1,32 @@
 // Dead letters, counted by destination, reason and last status.
 
-import { collect, get } from "../core/api.js";
+import { api } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { tenantOfCause } from "../core/elsewhere.js";
 import { NO_HOST, filterOf } from "../core/filter.js";
 import { deliveries, number, plural, visible, words } from "../core/format.js";
 import { href } from "../core/router.js";
+import { loadSamples } from "../core/samples.js";
+import { EVERY_TENANT } from "../core/tenants.js";
 import { DEAD_REASONS, excerptOf } from "./explain.js";
 import { icon } from "./icons.js";
 import { stacked } from "./table.js";
 import { ago, card, link, quiet } from "./widgets.js";
 
 const USUALLY_SHOWN = 6;
-const MAX_SAMPLES = 30; // Their ids have to fit in one URL.
+
+const exampleOf = (cause) => ({ tenant: tenantOfCause(cause), id: cause.sample_id });
 
 /** The counts, with an example of each of the largest causes. */
-export async function loadCauses(query) {
-  const counts = await get("counts", { state: "dead", by: "cause" });
+export async function loadCauses({ tenant, query }) {
+  const counts = await api(tenant).get("counts", { state: "dead", by: "cause" });
   const shown = query.causes === "all" ? counts.items : counts.items.slice(0, USUALLY_SHOWN);
-  const ids = shown.slice(0, MAX_SAMPLES).map(({ sample_id: id }) => id);
-  const samples = ids.length ? (await collect("deliveries", { state: "dead", ids: ids.join() }, ids.length)).items : [];
-  return { ...counts, shown, samples };
+  return { ...counts, shown, sampleOf: await loadSamples(shown.map(exampleOf), "dead") };
 }
 
-export function causesCard({ total, capped, items, shown, samples }, query) {
+export function causesCard({ total, capped, items, shown, sampleOf }, { tenant, query }) {
   if (!total) return null;
-  const row = (item) => cause(item, samples.find(({ id }) => id === item.sample_id), capped);
+  const row = (item) => cause(item, sampleOf(exampleOf(item)), capped, tenant === EVERY_TENANT);
   const rest = total - shown.reduce((sum, { count }) => sum + count, 0);
   const more = items.length > shown.length && link(`Show ${plural(items.length, "cause")}`, "", { ...query, causes: "all" });
   return card("Dead letters by cause",
@@ -34,14 +36,14 @@ export function causesCard({ total, capped, items, shown, samples }, query) {
     capped && h("p.padded.quiet", `Only the latest ${number(total)} were counted.`));
 }
 
-function cause({ count, selector }, sample, isCapped) {
+function cause({ count, selector }, sample, isCapped, namesTenant) {
   // The link leaves out the count's `as_of`, so that the list stays current. An action there counts again first.
-  const filter = filterOf(selector);
-  const { endpoint, host, reason, status } = filter;
+  const filter = { tenant: tenantOfCause({ selector }), ...filterOf(selector) };
+  const { tenant, endpoint, host, reason, status } = filter;
   const place = endpoint ?? (host === NO_HOST ? "Erased" : visible(host));
   const last = sample?.attempts.at(-1);
   const answer = status === "none" ? last && "No response" : `HTTP ${status}`;
-  const title = [h("strong", place), ` · ${words(reason)}`, answer && ` · ${answer}`];
+  const title = [h("strong", place), namesTenant && ` in ${tenant}`, ` · ${words(reason)}`, answer && ` · ${answer}`];
   return h("li", { "data-key": JSON.stringify(filter) },
     h("a", { href: href("deliveries", filter) },
       h("span.badge.bad", number(count), isCapped && "+"),

@@ -5,14 +5,14 @@ import { stateOf } from "../core/filter.js";
 import { plural, words } from "../core/format.js";
 import { answerOf, destination, excerptOf, tagLinks } from "./explain.js";
 import { priorityMark } from "./message.js";
-import { stacked, table } from "./table.js";
+import { recordTable, stacked } from "./table.js";
 import { waitingSentence } from "./waiting.js";
 import { ago, badge, link, quiet } from "./widgets.js";
 
 const COLUMNS = {
-  Delivery: ({ id, tags, schedule, priority }) => [
-    stacked(h("code", link(id, `deliveries/${id}`)), !tags.length && schedule),
-    tags.length > 0 && h("div.detail.tags", tagLinks({ tags })),
+  Delivery: ({ tenant, id, tags, schedule, priority }) => [
+    stacked(h("code", link(id, `deliveries/${id}`, { tenant })), !tags.length && schedule),
+    tags.length > 0 && h("div.detail.tags", tagLinks({ tenant, tags })),
     priorityMark({ priority }),
   ],
   State: (delivery) => [
@@ -28,4 +28,4 @@ const COLUMNS = {
   When: (delivery) => ago(delivery.finished_at ?? delivery.next_attempt_at ?? delivery.due_at),
 };
 
-export const deliveryTable = (deliveries) => table(COLUMNS, deliveries, ({ id }) => id);
+export const deliveryTable = (deliveries) => recordTable(COLUMNS, deliveries, ({ id }) => id);

@@ -1,20 +1,32 @@
 // A modal form that confirms an action, and stays open to show the error if the action fails.
 
 import { h } from "../core/dom.js";
-import { refresh } from "../core/router.js";
+import { currentRoute, isInView, refresh } from "../core/router.js";
+import { DEFAULT_TENANT } from "../core/tenants.js";
 import { inFormWords } from "./form-errors.js";
 import { showResult, toast } from "./toast.js";
 
+/** Even `default` is named while the page shows another tenant, or all of them. */
+const needsNaming = (tenant) => tenant && (tenant !== DEFAULT_TENANT || currentRoute().tenant !== DEFAULT_TENANT);
+
+export const inTenant = (tenant, message) => (needsNaming(tenant) ? `In ${tenant}: ${message}` : message);
+
 /**
- * `submit` gets the form's values and returns the message to show once it has worked, or `{message, nextStep}`.
+ * `tenant` is where the action takes effect. A dialog that was still loading when the user left that tenant does not
+ * open. One that `mayFollow` does, because it is opened from a result, which stays on screen.
+ *
+ * `submit` gets the form's values and returns the message to show once it has worked, or `{message, nextStep}`, if any.
  * A control is named after the API's field. If it stands for several, its `data-fields` lists them.
  */
-export function openDialog({ title, content, confirm, kind = "primary", submit }) {
+export function openDialog({ tenant, mayFollow, title, content, confirm, kind = "primary", submit }) {
+  if (tenant && !mayFollow && !isInView(tenant)) throw new Error(`You left the tenant ${tenant}, so nothing was done.`);
   const problem = h("p.problem", { role: "alert" });
   const yes = h(`button.button.${kind}`, { type: "submit" }, confirm);
   const no = h("button.button", { type: "button", onclick: () => dialog.close() }, "Close");
-  const form = h("form", { onsubmit }, h("h2", { id: "dialog-title" }, title), content, problem, h("footer", no, yes));
-  const dialog = h("dialog", { "aria-labelledby": "dialog-title" }, form);
+  const where = needsNaming(tenant) && h("p.where", { id: "dialog-tenant" }, "In the tenant ", h("strong", tenant));
+  const head = h("div", h("h2", { id: "dialog-title" }, title), where);
+  const form = h("form", { onsubmit }, head, content, problem, h("footer", no, yes));
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title", "aria-describedby": where ? where.id : null }, form);
 
   const controlFor = (name) =>
     [...form.elements].find((control) => control.name === name || control.dataset.fields?.split(" ").includes(name));
@@ -31,12 +43,13 @@ export function openDialog({ title, content, confirm, kind = "primary", submit }
     for (const input of form.elements) input.removeAttribute("aria-invalid");
     try {
       const result = await submit(Object.fromEntries(new FormData(form)));
-      showResult(typeof result === "string" ? { message: result } : result);
+      const { message, nextStep } = typeof result === "object" ? result : { message: result };
+      if (message) showResult({ message: inTenant(tenant, message), nextStep });
       dialog.close();
     } catch (error) {
       yes.disabled = false;
       showProblem(error);
-      if (!dialog.open) toast(problem.textContent, "warning");
+      if (!dialog.open) toast(inTenant(tenant, problem.textContent), "warning");
       const invalidField = error.field ? controlFor(error.field) : null;
       invalidField?.setAttribute("aria-invalid", "true");
       (invalidField ?? yes).focus();

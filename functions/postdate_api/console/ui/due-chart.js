@@ -1,6 +1,6 @@
 // How many deliveries come due in each slice of the time ahead.
 
-import { collect } from "../core/api.js";
+import { api } from "../core/api.js";
 import { stateOf } from "../core/filter.js";
 import { deliveries, duration, exactly, number } from "../core/format.js";
 import { href } from "../core/router.js";
@@ -19,16 +19,19 @@ const RANGES = new Map([
 
 const timeOf = (delivery) => Date.parse(delivery.next_attempt_at);
 
-export async function loadDue(query) {
+export async function loadDue({ tenant, query }) {
   const name = RANGES.has(query.range) ? query.range : USUAL_RANGE;
   const range = RANGES.get(name);
   const start = now();
   const end = start + range.seconds * 1000;
-  const isPastEnd = (items) => items.some((item) => item.state === "scheduled" && timeOf(item) >= end);
-  const { items, cursor } = await collect("deliveries", { state: "pending" }, MAX_COUNTED, { isEnough: isPastEnd });
+  // A large tenant's deliveries come by creation, so one that is due late says nothing of those that follow it.
+  const isEnough = (items, order) =>
+    order !== "created" && items.some((item) => item.state === "scheduled" && timeOf(item) >= end);
+  const { items, cursor, order } = await api(tenant).collect("deliveries", { state: "pending" }, MAX_COUNTED, { isEnough });
   const due = items.filter((item) => item.state === "scheduled" && timeOf(item) < end);
   const held = items.filter((item) => item.state === "held").length;
-  return { name, range, start, due, held, read: items.length, isPartial: Boolean(cursor) && !isPastEnd(items) };
+  const isPartial = Boolean(cursor) && !isEnough(items, order);
+  return { name, range, start, due, held, read: items.length, isPartial, isByCreation: order === "created" };
 }
 
 export function dueChart(data) {
@@ -38,7 +41,7 @@ export function dueChart(data) {
   return card("Coming due", tabs("Range", choices), content);
 }
 
-function figure({ name, range, start, due, read, isPartial }) {
+function figure({ name, range, start, due, read, isPartial, isByCreation }) {
   const sliceMs = (range.seconds * 1000) / range.bars;
   const emptySlice = (_, place) => ({ from: start + place * sliceMs, all: 0, retries: 0 });
   const slices = Array.from({ length: range.bars }, emptySlice);
@@ -47,7 +50,7 @@ function figure({ name, range, start, due, read, isPartial }) {
     slice.all++;
     slice.retries += stateOf(delivery) === "retrying";
   }
-  const lastCounted = isPartial ? slices.findLastIndex(({ all }) => all) : range.bars;
+  const lastCounted = isPartial && !isByCreation ? slices.findLastIndex(({ all }) => all) : range.bars;
   const bar = ({ from, all, retries }, place) => ({
     title: `${deliveries(all)} in the ${duration(sliceMs / 1000)} from ${exactly(from)}`,
     parts: { again: retries, first: all - retries },
@@ -60,7 +63,9 @@ function figure({ name, range, start, due, read, isPartial }) {
     legend: [
       ["first", "First attempts"],
       ["again", "Retries"],
-      isPartial && ["uncounted", `Not counted: only the first ${number(read)} pending were read`],
+      isPartial && (isByCreation
+        ? [null, `Any bar may be higher: only the newest ${number(read)} pending were read`]
+        : ["uncounted", `Not counted: only the first ${number(read)} pending were read`]),
     ],
     summary: `${isPartial ? "At least " : ""}${deliveries(due.length)} in the next ${name}`,
   });

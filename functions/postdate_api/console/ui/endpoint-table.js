@@ -7,12 +7,12 @@ import { mayHaveRetries } from "../core/health.js";
 import { endpointBadge, heldCount, limitsOf } from "./endpoint-facts.js";
 import { answerOf, excerptOf, urlText } from "./explain.js";
 import { priorityMark } from "./message.js";
-import { stacked, table } from "./table.js";
+import { recordTable, stacked } from "./table.js";
 import { ago, link, quiet } from "./widgets.js";
 
 const HEALTH_COLUMNS = {
-  Endpoint: ({ name, url, arn, priority }) =>
-    [stacked(link(name, `endpoints/${name}`), urlText(arn ?? url)), priorityMark({ priority })],
+  Endpoint: ({ tenant, name, url, arn, priority }) =>
+    [stacked(link(name, `endpoints/${name}`, { tenant }), urlText(arn ?? url)), priorityMark({ priority })],
   State: (endpoint) => [
     stacked(endpointBadge(endpoint), healthNote(endpoint)),
     endpoint.stopped?.note && h("div.detail.sentence", visible(endpoint.stopped.note)),
@@ -28,9 +28,9 @@ const ALL_COLUMNS = {
 };
 
 function waiting(endpoint) {
-  const { name, held, retries } = endpoint;
+  const { tenant, name, held, retries } = endpoint;
   const line = (text, state, isNone) =>
-    h("div.unbroken", isNone ? quiet(text) : link(text, "deliveries", { state, endpoint: name }));
+    h("div.unbroken", isNone ? quiet(text) : link(text, "deliveries", { tenant, state, endpoint: name }));
   const retryText = retries ? `${total(retries)} to retry` : "Retries not counted";
   return [
     line(`${heldCount(endpoint)} held`, "held", held === 0),
@@ -46,5 +46,5 @@ function healthNote({ stopped, health: { status, failing_since: since, last_succ
 }
 
 // Both take endpoints from `withFailures` and `withRetries`.
-export const healthTable = (endpoints) => table(HEALTH_COLUMNS, endpoints, ({ name }) => name);
-export const endpointTable = (endpoints) => table(ALL_COLUMNS, endpoints, ({ name }) => name);
+export const healthTable = (endpoints) => recordTable(HEALTH_COLUMNS, endpoints, ({ name }) => name);
+export const endpointTable = (endpoints) => recordTable(ALL_COLUMNS, endpoints, ({ name }) => name);

@@ -22,13 +22,14 @@ export function urlText(url) {
   return h("span", { title }, visible(url));
 }
 
-export function destination({ endpoint, url, erased }) {
-  if (endpoint) return link(endpoint, `endpoints/${endpoint}`);
+export function destination({ tenant, endpoint, url, erased }) {
+  if (endpoint) return link(endpoint, `endpoints/${endpoint}`, { tenant });
   if (url) return urlText(url);
   return erased ? "Erased" : "None";
 }
 
-export const tagLinks = ({ tags }) => tags.map((tag, place) => [place > 0 && ", ", link(tag, "deliveries", { tag })]);
+export const tagLinks = ({ tenant, tags }) =>
+  tags.map((tag, place) => [place > 0 && ", ", link(tag, "deliveries", { tenant, tag })]);
 
 export function answerOf(attempt) {
   if (attempt.check === "received") return "Confirmed by check";

@@ -7,6 +7,7 @@ const PATHS = {
   send: "M21 3L3 10.5l7.5 3 3 7.5zM21 3L10.5 13.5",
   endpoint: "M4 4h16v6H4zM4 14h16v6H4zM8 7h.01M8 17h.01",
   calendar: "M4 6h16v14H4zM4 11h16M8 3v5M16 3v5",
+  tenant: "M5 20V4h10v16M15 10h4v10M3 20h18M9 8h2M9 12h2M9 16h2",
   search: "M11 4a7 7 0 1 0 0 14a7 7 0 0 0 0-14zM16 16l5 5",
   leave: "M10 4H5v16h5M10 12h11M17 8l4 4-4 4",
   check: "M5 12.5l4.5 4.5L19 7",

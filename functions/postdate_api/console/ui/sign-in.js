@@ -1,8 +1,8 @@
 // Asking for the API key.
 
-import { call } from "../core/api.js";
+import { stack } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { keepKey } from "../core/session.js";
+import { keepKey, noteStatus } from "../core/session.js";
 
 /** Strips what surrounds a key that was copied from a terminal, an .env file or a curl command. */
 function cleaned(typed) {
@@ -10,6 +10,10 @@ function cleaned(typed) {
   const label = /^(?:export\s+)?POSTDATE_API_KEY=|^API key:\s*|^["']?(?:Authorization:\s*)?Bearer\s+/i;
   return bare.replace(label, "").replace(/^["']|["']$/g, "");
 }
+
+/** What a 401 says of the key. */
+export const keyProblem = ({ message }, otherwise) =>
+  (/\bexpired\b/.test(message) ? "The key has expired. Enter another." : otherwise);
 
 export function signIn(message, onAccepted) {
   // The input has no name, so no form submission could ever put it in a URL.
@@ -21,9 +25,9 @@ export function signIn(message, onAccepted) {
     const key = cleaned(input.value);
     try {
       if (!/^[ -~]+$/.test(key)) throw new Error("That has characters that no key has. Copy it again.");
-      await call("GET", "status", { key });
+      noteStatus(await stack.call("GET", "status", { key }));
     } catch (error) {
-      problem.textContent = error.status === 401 ? "That key is wrong, or has been revoked." : error.message;
+      problem.textContent = error.status === 401 ? keyProblem(error, "That key is wrong, or has been revoked.") : error.message;
       return input.select();
     }
     keepKey(key);

@@ -1,7 +1,10 @@
 // A table that becomes a list of cards on a phone, and the links to its other pages.
 
 import { h } from "../core/dom.js";
-import { href } from "../core/router.js";
+import { currentRoute, href } from "../core/router.js";
+import { EVERY_TENANT } from "../core/tenants.js";
+import { samePageIn } from "./tenant-picker.js";
+import { link } from "./widgets.js";
 
 /** `columns` maps each heading to a function that returns a record's cell. */
 export function table(columns, records, keyOf) {
@@ -10,6 +13,14 @@ export function table(columns, records, keyOf) {
   const row = (record) => h("tr", { "data-key": keyOf(record) }, cells.map((column) => cell(record, column)));
   const head = h("tr", cells.map(([label]) => h("th", { scope: "col", "data-label": label }, label)));
   return h("table", h("thead", head), h("tbody", records.map(row)));
+}
+
+/** A table of tenants' records. In a list of all tenants, its second column leads to the same list in the row's own. */
+export function recordTable(columns, records, nameOf) {
+  const [first, ...rest] = Object.entries(columns);
+  const whose = ["Tenant", ({ tenant }) => stacked(link(tenant, ...samePageIn(tenant)))];
+  const shown = currentRoute().tenant === EVERY_TENANT ? Object.fromEntries([first, whose, ...rest]) : columns;
+  return table(shown, records, (record) => `${record.tenant}/${nameOf(record)}`);
 }
 
 /** A cell's main line, with a quieter one under it. */

@@ -6,7 +6,7 @@ import { lacks } from "../core/session.js";
 import { answerOf, urlText } from "./explain.js";
 import { icon } from "./icons.js";
 import { expiresFirst } from "./waiting.js";
-import { lookOf, quiet, exactTime } from "./widgets.js";
+import { exactTime, keyName, lookOf, quiet } from "./widgets.js";
 
 const OUTCOMES = {
   accepted: "Accepted",
@@ -52,7 +52,7 @@ function isBefore({ at, action }, attempt) {
 }
 
 const withReason = (word, reason) => words(word) + (reason ? `: ${words(reason).toLowerCase()}` : "");
-const byWhom = (event) => event?.by && h("p.quiet", "By the key ", h("code", visible(event.by)));
+const byWhom = (event) => event?.by && h("p.quiet", "By the key ", keyName(event.by));
 
 function historyStep(event) {
   const { action, at, reason, from, to } = event;

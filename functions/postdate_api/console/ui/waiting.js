@@ -4,9 +4,10 @@ import { relative, sentences } from "../core/format.js";
 import { link, notice } from "./widgets.js";
 
 /** The id of the delivery before it becomes a link. */
-export function waitingSentence({ explanation: { text }, blocked_by: id }) {
+export function waitingSentence({ tenant, explanation: { text }, blocked_by: id }) {
   const start = id ? text.lastIndexOf(id) : -1;
-  return start < 0 ? text : [text.slice(0, start), link(id, `deliveries/${id}`), text.slice(start + id.length)];
+  if (start < 0) return text;
+  return [text.slice(0, start), link(id, `deliveries/${id}`, { tenant }), text.slice(start + id.length)];
 }
 
 export function waitingNotice(delivery) {

@@ -1,7 +1,7 @@
 // The small parts that every page is made of.
 
 import { h } from "../core/dom.js";
-import { exactly, relative, words } from "../core/format.js";
+import { exactly, relative, visible, words } from "../core/format.js";
 import { href } from "../core/router.js";
 import { inFormWords } from "./form-errors.js";
 import { icon } from "./icons.js";
@@ -36,6 +36,7 @@ export const link = (text, path, query) => h("a", { href: href(path, query) }, t
 export const quiet = (...content) => h("span.quiet", content);
 export const ago = (time) => h("time", { datetime: time, title: exactly(time) }, relative(time));
 export const exactTime = (time) => h("time", { datetime: time, title: time }, exactly(time));
+export const keyName = (key) => key && h("code", visible(key));
 export const when = (time) => time && [exactTime(time), " ", quiet(relative(time))];
 
 /**
