@@ -26,6 +26,17 @@ def fill(served):
         served.advance("1m")
 
 
+def add_tenants(served):
+    healthy, down = served.receiver(), served.receiver(Say(503, b"Down for maintenance"))
+    payments, shop = served.tenant("payments"), served.tenant("customer:globex")
+    payments.put("endpoints/billing", url=served.receiver(Say(400, b"No such account")).url)
+    payments.put("schedules/settlement", url=healthy.url, every="1m")
+    payments.create(id=DEAD_LETTER, endpoint="billing", tag="invoices", payload={"invoice": 20417})
+    shop.put("endpoints/orders", url=down.url, max_concurrency=1)
+    shop.create_many([{"endpoint": "orders"}] * 12)
+    served.advance("3m")
+
+
 def _schedules(served, healthy):
     requests = count()
 

@@ -14,25 +14,11 @@ from tests.support.rig import OwnListenersOnly, Rig, millis
 START = "2031-03-03T09:00:20Z"  # Far from the browser's clock, which the console must not use.
 
 
-class Served(ExitStack):
+class Calls:
     ok, create, read, ending, listed = Rig.ok, Rig.create, Rig.read, Rig.ending, Rig.listed
 
-    def __init__(self, **parameters):
-        super().__init__()
-        self._sockets = OwnListenersOnly()
-        platform = Platform(sink=lambda line: None, sockets=self._sockets)
-        parameters = {**LOCAL_PARAMETERS, **parameters}
-        server = self.enter_context(LocalServer(parameters=parameters, frozen_at=millis(START), platform=platform))
-        self.url, self.key, self.stack = server.url, server.api_key, server.stack
-        self._sockets.ports.add(httpx.URL(self.url).port)
-        headers = {"Authorization": f"Bearer {self.key}"}
-        self.api = self.enter_context(httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60))
-
-    def receiver(self, *script):
-        receiver = Receiver(self.stack.clock.now).answers(*script or [200])
-        self.callback(receiver.close)
-        self._sockets.ports.add(receiver.port)
-        return receiver
+    def __init__(self, api):
+        self.api = api
 
     def create_many(self, deliveries):
         for start in range(0, len(deliveries), 100):
@@ -42,11 +28,39 @@ class Served(ExitStack):
     def put(self, path, **settings):
         return self.ok("PUT", f"/v1/{path}", settings)
 
-    def new_key(self, scope):
-        return self.ok("POST", "/v1/keys", {"scope": scope})
+
+class Served(ExitStack, Calls):
+    def __init__(self, **parameters):
+        super().__init__()
+        self._sockets = OwnListenersOnly()
+        platform = Platform(sink=lambda line: None, sockets=self._sockets)
+        parameters = {**LOCAL_PARAMETERS, **parameters}
+        server = self.enter_context(LocalServer(parameters=parameters, frozen_at=millis(START), platform=platform))
+        self.url, self.key, self.stack = server.url, server.api_key, server.stack
+        self._sockets.ports.add(httpx.URL(self.url).port)
+        self.api = self._client()
+
+    def tenant(self, name):
+        """Makes a tenant, and gives the same calls for it."""
+        self.put(f"tenants/{name}")
+        return Calls(self._client(params={"tenant": name}))
+
+    def receiver(self, *script):
+        receiver = Receiver(self.stack.clock.now).answers(*script or [200])
+        self.callback(receiver.close)
+        self._sockets.ports.add(receiver.port)
+        return receiver
+
+    def new_key(self, scope, **settings):
+        return self.ok("POST", "/v1/keys", {"scope": scope, **settings})
 
     def advance(self, duration=0):
         self.stack.advance_to(self.stack.clock.now() + parse_duration(duration))
 
     def outage(self, duration):
         self.stack.outage_until(self.stack.clock.now() + parse_duration(duration))
+
+    def _client(self, **options):
+        headers = {"Authorization": f"Bearer {self.key}"}
+        client = httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60, **options)
+        return self.enter_context(client)

@@ -274,9 +274,9 @@ def test_the_overview_shows_the_migration_until_it_is_complete(served, visitor, 
         route.fulfill(json={**status, "migration": {**status["migration"], "state": "running", "items_read": 1500}})
 
     served.advance("2m")
-    page.route("**/v1/status", running)
+    page.route("**/v1/status?*", running)
     visitor.arrive()
     expect(page.locator(".notice")).to_contain_text("The data migration is runningIt has read 1,500 items.")
-    page.unroute("**/v1/status")
+    page.unroute("**/v1/status?*")
     visitor.refresh()
     expect(page.locator(".notice")).to_have_count(0)

@@ -53,6 +53,11 @@ def fill_with_long_text(served):
     served.put("schedules/blocked", url=served.receiver(503).url, every="1m", retry={"delays": ["1d"]})
     served.advance("3m")
     served.ok("POST", f"/v1/endpoints/{LONG}/pause")
+    tenant = served.tenant(LONG)
+    tenant.put(f"endpoints/{LONG}", url=url, topics=[LONG])
+    tenant.put(f"schedules/{LONG}", url=url, every="1h")
+    tenant.create(id=LONG, endpoint=LONG, tags=tags)
+    served.advance()
 
 
 def test_every_control_of_every_page_and_dialog_is_in_reach(served, visitor, page):
@@ -69,16 +74,24 @@ def test_every_control_of_every_page_and_dialog_is_in_reach(served, visitor, pag
         "schedules": [],
         f"schedules/{LONG}": ["Backfill"],
         "schedules/blocked": [],
+        "?tenant=*": [],
+        "deliveries?tenant=*&state=any": [],
+        "endpoints?tenant=*": [],
+        "schedules?tenant=*": [],
+        f"deliveries/{LONG}?tenant={LONG}": ["Replay"],
     }
     found = {}
     visitor.arrive("nowhere")
     for path, dialogs in pages.items():
         visitor.go(path)
         expect(page.locator(".heading")).to_be_visible()
-        found[path[:30]] = out_of_reach(page)
+        found[path] = out_of_reach(page)
         for name in dialogs:
             visitor.button(name).click()
             expect(visitor.dialog.locator("[type=submit]")).to_be_enabled()
-            found[name] = out_of_reach(page)
+            found[path, name] = out_of_reach(page)
             page.keyboard.press("Escape")
+    page.locator("button.tenant").click()
+    expect(visitor.dialog.get_by_role("link", name=LONG)).to_be_visible()
+    found["the picker"] = out_of_reach(page)
     assert {place: names for place, names in found.items() if names} == {}

@@ -102,16 +102,16 @@ def test_loading_and_failures_are_explained(served, visitor, page):
     expect(page.get_by_role("alert")).to_contain_text("Not found")
     visitor.go("deliveries")
 
-    page.route("**/v1/status", lambda route: route.abort())
+    page.route("**/v1/status?*", lambda route: route.abort())
     visitor.refresh()
     expect(page.locator(".notice")).to_contain_text("may be out of datePostdate did not answer")
     expect(visitor.rows).to_contain_text(["kept"])
 
-    page.route("**/v1/status", lambda route: None)  # It never answers.
+    page.route("**/v1/status?*", lambda route: None)  # It never answers.
     with page.expect_request("**/v1/endpoints?*"):
         page.get_by_role("link", name="Endpoints").click()
     expect(page.get_by_role("progressbar", name="Loading")).to_be_visible()
-    page.unroute("**/v1/status")
+    page.unroute("**/v1/status?*")
     page.route("**/v1/schedules?*", lambda route: route.fulfill(status=502, json={"message": "Bad Gateway"}))
     visitor.go("schedules")
     expect(page.get_by_role("alert")).to_contain_text("The server answered 502")

@@ -25,6 +25,7 @@ class Visitor:
         self.dialog = page.get_by_role("dialog")
         self.toast = page.locator("#toasts")
         self.state = page.locator(".title .badge")
+        self.tenant = page.locator(".tenant strong")
         self.rows = page.locator("tbody tr")
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("request", lambda request: self.urls.append(request.url))
@@ -66,6 +67,13 @@ class Visitor:
     def do(self, name, confirm=None, within=None):
         self.button(name, within).click()
         self.confirm(confirm or name)
+
+    def pick(self, tenant):
+        self.page.locator("button.tenant").click()
+        self.dialog.get_by_label("Tenant", exact=True).fill(tenant)
+        self.confirm("Open")
+        expect(self.tenant).to_have_text(tenant)
+        self._wait_for_page()
 
     def allowed(self):
         return self.page.locator(".heading button:not([aria-disabled])")
