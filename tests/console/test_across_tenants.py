@@ -14,7 +14,7 @@ def tenants(served):
 def hold_next(page, pattern):
     """Gives a list that gets the next matching request, which waits until the test lets it go on."""
     held = []
-    page.route(pattern, lambda route: held.append(route), times=1)
+    page.route(pattern, lambda route: route.continue_() if held else held.append(route))
     return held
 
 
@@ -47,7 +47,7 @@ def test_under_all_tenants_each_link_and_action_goes_to_its_rows_own(served, ten
     for name in tenants:
         expect(row(name)).to_contain_text(f"said to {name}")
 
-    for kind, record, name in (("endpoints", "shop", "acme"), ("schedules", "job", "default")):
+    for kind, record, name in (("schedules", "job", "default"), ("endpoints", "shop", "acme")):
         visitor.go(f"{kind}?tenant=*")
         visitor.button("Pause", row(name)).click()
         expect(visitor.dialog).to_contain_text(f"In the tenant {name}")
@@ -58,13 +58,14 @@ def test_under_all_tenants_each_link_and_action_goes_to_its_rows_own(served, ten
 
     visitor.go("deliveries/x?tenant=*")
     expect(page.locator("main")).to_contain_text("Any tenant may have its own delivery x")
-    for name, dead in (("globex", ["default", "acme"]), ("default", ["acme"])):
+    for name, attempts in (("globex", [1, 1, 2]), ("default", [2, 1, 2])):
         visitor.go("?tenant=*")
         cause = visitor.card("Dead letters by cause").get_by_role("listitem").filter(has_text=f"shop in {name}")
         expect(cause).to_contain_text(f"said to {name}")
         cause.click()
         visitor.do("Replay all", "Replay 1 delivery")
-        assert [each for each, tenant in tenants.items() if tenant.read("x")["state"] == "dead"] == dead
+        served.advance()
+        assert [len(tenant.read("x")["attempts"]) for tenant in tenants.values()] == attempts
 
 
 def test_a_quiet_default_does_not_hide_trouble_in_other_tenants(served, tenants, visitor, page):

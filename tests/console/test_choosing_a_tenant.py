@@ -72,6 +72,7 @@ def test_a_tenant_that_cannot_be_used_says_why_and_nothing_stands_in_for_it(serv
     url = served.receiver().url
     served.create(id="x", url=url, delay="1h")
     served.tenant("leaving").create(id="x", url=url, delay="1h")
+    key = served.new_key("read", tenant="leaving")["key"]
     alert = page.get_by_role("alert")
     visitor.arrive("deliveries?tenant=leaving")
     expect(visitor.rows).to_have_count(1)
@@ -93,6 +94,10 @@ def test_a_tenant_that_cannot_be_used_says_why_and_nothing_stands_in_for_it(serv
         page.get_by_role("link", name="Deliveries").click()
         expect(page.locator(".page[data-key$='/deliveries/undefined'] [role=alert]")).to_contain_text(said)
     assert [url for url in visitor.urls if "/v1/deliveries" in url and "tenant=" not in url] == []
+
+    page.get_by_role("button", name="Sign out").click()
+    sign_in(page, key)
+    expect(alert).to_have_text("The key's tenant has been deleted.")
 
 
 def test_a_key_with_one_tenant_has_no_picker_and_claims_nothing_of_the_stack(served, visitor, page):

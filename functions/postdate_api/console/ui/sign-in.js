@@ -12,8 +12,10 @@ function cleaned(typed) {
 }
 
 /** What a 401 says of the key. */
-export const keyProblem = ({ message }, otherwise) =>
-  (/\bexpired\b/.test(message) ? "The key has expired. Enter another." : otherwise);
+export function keyProblem({ message }, otherwise) {
+  if (message.startsWith("The API key expired")) return "The key has expired. Enter another.";
+  return message.startsWith("The API key was for the tenant") ? "The key's tenant has been deleted." : otherwise;
+}
 
 export function signIn(message, onAccepted) {
   // The input has no name, so no form submission could ever put it in a URL.
