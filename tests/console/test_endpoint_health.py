@@ -180,8 +180,8 @@ def test_each_pending_delivery_says_what_it_waits_for(served, visitor, page):
     }
     visitor.arrive("deliveries")
     for id, sentence in sentences.items():
-        expect(page.locator(f"tr[data-key='{id}']")).to_contain_text(sentence)
-    expect(page.locator("tr[data-key='second']")).to_contain_text("Order key order:7")
+        expect(page.locator(f"tr[data-key='default/{id}']")).to_contain_text(sentence)
+    expect(page.locator("tr[data-key='default/second']")).to_contain_text("Order key order:7")
     for id, sentence in sentences.items():
         visitor.go(f"deliveries/{id}")
         expect(page.locator(".notice")).to_contain_text(sentence)
