@@ -1,14 +1,20 @@
 // Asking for the API key.
 
-import { call } from "../core/api.js";
+import { stack } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { keepKey } from "../core/session.js";
+import { keepKey, noteStatus } from "../core/session.js";
 
 /** Strips what surrounds a key that was copied from a terminal, an .env file or a curl command. */
 function cleaned(typed) {
   const bare = typed.replace(/[\u200b\ufeff]/g, "").trim();
   const label = /^(?:export\s+)?POSTDATE_API_KEY=|^API key:\s*|^["']?(?:Authorization:\s*)?Bearer\s+/i;
   return bare.replace(label, "").replace(/^["']|["']$/g, "");
+}
+
+/** What a 401 says of the key. */
+export function keyProblem({ message }, otherwise) {
+  if (message.startsWith("The API key expired")) return "The key has expired. Enter another.";
+  return message.startsWith("The API key was for the tenant") ? "The key's tenant has been deleted." : otherwise;
 }
 
 export function signIn(message, onAccepted) {
@@ -21,9 +27,9 @@ export function signIn(message, onAccepted) {
     const key = cleaned(input.value);
     try {
       if (!/^[ -~]+$/.test(key)) throw new Error("That has characters that no key has. Copy it again.");
-      await call("GET", "status", { key });
+      noteStatus(await stack.call("GET", "status", { key }));
     } catch (error) {
-      problem.textContent = error.status === 401 ? "That key is wrong, or has been revoked." : error.message;
+      problem.textContent = error.status === 401 ? keyProblem(error, "That key is wrong, or has been revoked.") : error.message;
       return input.select();
     }
     keepKey(key);
