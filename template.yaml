@@ -88,7 +88,7 @@ Parameters:
     Type: Number
     Default: 500
     MinValue: 1
-    Description: Requests a second that the API takes from all callers with a key, and again under /iam. The rest get a 429.
+    Description: Requests a second that the API takes on each of its two routes, from all callers together. The rest get a 429.
   ApiBurstLimit:
     Type: Number
     Default: 1000

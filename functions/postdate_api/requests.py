@@ -15,6 +15,7 @@ from postdate.contract.requests.selectors import BulkAction
 from postdate.contract.topics import check_topic
 from postdate.contract.tracing import trace_of
 from postdate.server.app import App
+from postdate.server.aws.telemetry import calling_key
 from postdate.server.names import qualify
 from postdate_api.access import identify, named_tenant, receipt_tenant, same_tenant, select_tenant
 from postdate_api.routing import Call, Reply, Route
@@ -23,6 +24,7 @@ from postdate_api.routing import Call, Reply, Route
 def serve(app: App, route: Route, event: APIGatewayProxyEventV2, in_path: dict[str, str], *, by_iam: bool) -> Reply:
     """The caller is checked before the body is parsed, so that a stranger cannot make the function do that work."""
     caller = identify(app, event, route.access, by_iam=by_iam)
+    calling_key.set(caller.key_id or None)
     names = {name: _path_part(name, text) for name, text in in_path.items()}
     in_query = _query(event.raw_query_string) if route.answers else {}
     named = None if route.tenancy == "none" else named_tenant(route, in_query.pop("tenant", None))

@@ -54,9 +54,6 @@ class Call:
         assert self.selected is not None
         return self.selected
 
-    def audit(self, action: AuditAction, tenant: str | None, target: str | None) -> None:
-        audit(self.app.telemetry, action, tenant, target, self.by, key=self.caller.key_id)
-
     def audited(self, action: AuditAction, target: Qualified | None) -> AbstractContextManager[None]:
         return self.audited_in(action, tenant_name(self.tenant), bare(target))
 
@@ -66,9 +63,9 @@ class Call:
         try:
             yield
         except Unavailable:
-            self.audit(action, tenant, target)
+            audit(self.app.telemetry, action, tenant, target, self.by)
             raise
-        self.audit(action, tenant, target)
+        audit(self.app.telemetry, action, tenant, target, self.by)
 
     def after(self, listing: object, query: Paging) -> str | None:
         """Where a list goes on. `listing` tells it from the tenant's other lists."""

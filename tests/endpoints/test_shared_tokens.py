@@ -77,7 +77,7 @@ def retry_with(rig, worker, delivery_id):
 
 
 def is_about_the_token(call):
-    return b"oauth#" in call.body
+    return b'"oauth"' in call.body
 
 
 def stores_a_token(call):
@@ -85,7 +85,7 @@ def stores_a_token(call):
 
 
 def token_items(rig):
-    return [item for item in rig.items() if item["pk"]["S"].startswith("oauth#")]
+    return [item for item in rig.items() if item["pk"]["S"] == "oauth"]
 
 
 def test_one_token_serves_every_worker_for_its_lifetime_and_is_stored_encrypted(rig, server, receiver):

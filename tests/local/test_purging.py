@@ -81,7 +81,7 @@ def test_an_oauth_token_leaves(server, ok, tmp_path, ending):
         ok("PUT", "/v1/endpoints/a", url=listener.url, auth=auth)
         ok("POST", "/v1/deliveries", endpoint="a")
         ok("POST", "/_dev/clock", advance=1)
-        (item,) = items_of(server, "oauth#")
+        (item,) = items_of(server, "oauth")
         token = json.loads(item["doc"]["S"])["token"]["text"]["aes_gcm"]
         assert files_holding(tmp_path, token)
         if ending == "renewed":

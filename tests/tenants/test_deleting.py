@@ -40,6 +40,7 @@ def filled(rig, receiver):
     rig.with_key(tenant="acme").listed()
     rig.advance(5)
     acme.ok("DELETE", "/v1/schedules/gone")
+    acme.ok("DELETE", "/v1/endpoints/signed-in")
     return acme
 
 

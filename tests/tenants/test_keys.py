@@ -227,3 +227,36 @@ def test_records_say_which_key_made_or_changed_them(rig):
 def test_a_key_that_is_not_an_admin_manages_no_tenants(rig):
     calls = Calls(rig.client(make_key(rig, scope="write").json()["key"]))
     assert {calls.api.request(method, "/v1/tenants/acme").status_code for method in ("GET", "PUT", "DELETE")} == {403}
+
+
+def test_a_key_whose_answer_was_lost_has_its_audit_line(rig):
+    rig.once("TransactWriteItems", answer=(500, "InternalServerError"), lands=True, times=20)
+    assert make_key(rig, tenant="acme").status_code == 503
+    assert (
+        [line["target"] for line in rig.logged("audit") if line["action"] == "create_key"]
+        == [key["id"] for key in rig.listed("/v1/keys")]
+        != []
+    )
+
+
+def test_a_tenants_key_cannot_pass_for_another_in_the_log(rig):
+    admin = rig.with_key(tenant="acme", name="on-call")
+    (key,) = rig.listed("/v1/keys")
+    assert [make_key(admin, name=name).status_code for name in ("root", key["id"])] == [403, 403]
+    admin.create(**NEW)
+    admin.bulk("cancel", all=True)
+    line = rig.logged("audit")[-1]
+    assert (line["action"], line["by"], line["key"]) == ("cancel", "on-call", key["id"])
+
+
+def test_a_use_that_is_noted_after_a_revoke_ages_out_and_is_not_the_next_keys(rig):
+    role = {"role_arn": "arn:aws:iam::123456789012:role/app"}
+    key_id = make_key(rig, **role).json()["id"]
+    rig.once("PutItem", before=lambda: rig.ok("DELETE", f"/v1/keys/{key_id}"))
+    rig.as_role("arn:aws:sts::123456789012:assumed-role/app/one").handle_request(
+        rig.api.build_request("GET", "/iam/v1/deliveries")
+    )
+
+    assert ["expiry" in item for item in rig.items() if item["pk"]["S"] == f"used#{key_id}"] == [True]
+    make_key(rig, **role)
+    assert rig.listed("/v1/keys")[0]["last_used_at"] is None

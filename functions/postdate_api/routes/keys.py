@@ -23,8 +23,9 @@ def create_key(call: Call, body: CreateKey) -> Reply:
     tenant = same_tenant(None if call.selected is None else tenant_name(call.selected), body.tenant)
     if tenant == DEFAULT_TENANT:
         raise Invalid("cannot be `default`; only a key with no `tenant` reaches that", field="tenant")
-    record, secret = call.app.api_keys.create(body.model_copy(update={"tenant": tenant}), call.caller, call.account)
-    call.audit("create_key", record.reach.text, record.id)
+    record, secret = call.app.api_keys.new_key(body.model_copy(update={"tenant": tenant}), call.caller, call.account)
+    with call.audited_in("create_key", record.reach.text, record.id):
+        call.app.api_keys.add(record)
     view = key_view(record, None)
     return reply(view.model_copy(update={"key": secret}) if secret else view, 201)
 

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextvars import ContextVar
 from threading import Lock
 from types import SimpleNamespace
 from typing import Literal
@@ -71,6 +72,9 @@ AuditAction = Literal[
     "put_tenant",
     "delete_tenant",
 ]
+calling_key: ContextVar[str | None] = ContextVar("calling_key", default=None)
+"""The id of the key whose request is being served."""
+
 _NAME_FIELDS = ("id", "endpoint", "schedule", "delivery")
 
 
@@ -149,15 +153,14 @@ class Telemetry:
         return json.dumps(metrics.serialize_metric_set(), separators=(",", ":")) + "\n"
 
 
-def audit(
-    telemetry: Telemetry, action: AuditAction, tenant: str | None, target: str | None, by: str | None, **more: str
-) -> None:
+def audit(telemetry: Telemetry, action: AuditAction, tenant: str | None, target: str | None, by: str | None) -> None:
     """Logs who changed something or read a secret. After a restore of the table, these say what has to be repeated.
 
     `target` is never a tag or any other selector: a tag often names a person, and the log outlives an erase. `by` is
-    the name or id of the caller's key, or None when Postdate itself makes the change.
+    the name or id of the caller's key, or None when Postdate itself makes the change. Names need not be unique, so the
+    line has the key's id too.
     """
-    telemetry.log("audit", action=action, tenant=tenant, target=target, by=by, **more)
+    telemetry.log("audit", action=action, tenant=tenant, target=target, by=by, key=calling_key.get())
 
 
 def audit_delivery(telemetry: Telemetry, action: AuditAction, delivery_id: Qualified, by: str | None) -> None:

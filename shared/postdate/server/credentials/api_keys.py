@@ -9,7 +9,7 @@ from functools import partial
 from postdate.contract.aws_names import Role, parse_role_arn, role_of_session
 from postdate.contract.errors import Conflict, Forbidden, Invalid, Unauthorized, Unavailable, quoted
 from postdate.contract.limits import HOUR_MS
-from postdate.contract.names import derived_id
+from postdate.contract.names import OWN_PREFIX, derived_id
 from postdate.contract.requests.credentials import CreateKey
 from postdate.contract.times import format_time
 from postdate.server.aws.cache import Cache
@@ -53,14 +53,16 @@ class ApiKeys:
     clock: Clock
     random: RandomSource
 
-    def create(self, given: CreateKey, maker: Caller, account: str | None) -> tuple[ApiKey, str | None]:
-        """Gives the record, and the secret, of which only a hash is stored. It never exceeds its maker's key."""
+    def new_key(self, given: CreateKey, maker: Caller, account: str | None) -> tuple[ApiKey, str | None]:
+        """Gives the record to store, which has only a hash of the secret, and the secret. It never exceeds its maker."""
         now = self.clock.now()
         if given.role_arn:
             maker.require_whole_stack("Making a key with a `role_arn`")
             if account and parse_role_arn(given.role_arn).account != account:
                 fix = f"let it assume a role in this one, {account}, and give that role the key"
                 raise Invalid(f"is in another account, which API Gateway refuses; {fix}", field="role_arn")
+        if given.name and (given.name == _ROOT.name or given.name.startswith(OWN_PREFIX)):
+            maker.require_whole_stack("A `name` that would pass for the root key, or for another key's id,")
         expires_at = given.expiry(now) or maker.expires_at
         if expires_at and maker.expires_at and expires_at > maker.expires_at:
             raise Forbidden(
@@ -78,12 +80,16 @@ class ApiKeys:
             role_arn=given.role_arn,
             expires_at=expires_at,
         )
+        return record, secret
+
+    def add(self, record: ApiKey) -> None:
         for _ in self.store.table.tries():
             with suppress(VersionConflict):
-                return self.store.save(record), secret
-            if self.store.get(key_id):
+                self.store.save(record)
+                return
+            if self.store.get(record.id):
                 break
-        raise Conflict(f"has the key {key_id} already; revoke that first", field="role_arn", code="role_has_key")
+        raise Conflict(f"has the key {record.id} already; revoke that first", field="role_arn", code="role_has_key")
 
     def revoke(self, record: ApiKey) -> None:
         for _ in self.store.table.tries():
@@ -133,7 +139,7 @@ class ApiKeys:
             raise Unauthorized(f"The API key expired at {format_time(key.expires_at)}; use a new one.")
         if key.reach.tenant and not self.tenants.is_active(key.reach.tenant):
             raise Unauthorized(f"The API key was for the tenant {key.reach.text}, which has been deleted.")
-        use = KeyUse(key_id=key.id, hour=now - now % HOUR_MS)
+        use = KeyUse(key_id=key.id, key_version=key.version, hour=now - now % HOUR_MS)
         self.cache.get(f"use:{key.id}:{key.version}:{use.hour}", partial(self._note, use), HOUR_MS)
         return Caller(
             scope=key.scope, key_id=key.id, name=key.name or key.id, reach=key.reach, expires_at=key.expires_at

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from postdate.contract.enums import Scope
+from postdate.contract.limits import DAY_MS
 from postdate.server.credentials.scopes import WHOLE_STACK, Reach
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.items import deletion
 from postdate.server.store.keys import Key
-from postdate.server.store.records import Store
+from postdate.server.store.records import Attributes, Store, expiry
 from postdate.server.store.table import Table
+
+_USE_KEPT_MS = 400 * DAY_MS  # A revoke deletes it. This is for one that a worker wrote just afterwards.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,8 @@ class KeyUse(Record):
     """It is apart from its key, so that a use never competes with a revoke, or changes a key's format."""
 
     key_id: str
+    key_version: str
+    """A role's next key has the same id."""
     hour: int
 
 
@@ -60,7 +65,12 @@ class KeyUseStore(Store[KeyUse]):
         return keys.key_use(record.key_id)
 
     def hours_of(self, api_keys: Sequence[ApiKey]) -> dict[str, int]:
-        return {use.key_id: use.hour for use in self._get_many(keys.key_use(one.id) for one in api_keys)}
+        versions = {one.id: one.version for one in api_keys}
+        uses = self._get_many(map(keys.key_use, versions))
+        return {use.key_id: use.hour for use in uses if use.key_version == versions[use.key_id]}
+
+    def _attributes(self, record: KeyUse) -> Attributes:
+        return expiry(record.hour + _USE_KEPT_MS)
 
 
 class KeyStore(Store[ApiKey]):

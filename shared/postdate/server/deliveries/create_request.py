@@ -28,6 +28,7 @@ class Debounce:
 class CreateRequest:
     message: Message
     tenant: TenantId = DEFAULT
+    """Stored events and fingerprints leave it out in `default`. `create_request`, which makes these, always sets it."""
     by: str | None = None
     id: Qualified | None = None
     at: int | None = None

@@ -6,11 +6,10 @@ Each record goes after whatever only it leads to, and the tenant goes last. So a
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 from postdate.server.aws.clock import Clock
-from postdate.server.aws.secrets import Secrets
 from postdate.server.aws.workers import THREADS, Workers
 from postdate.server.bodies.bucket import Bucket
 from postdate.server.bodies.record import HasBody
@@ -22,12 +21,9 @@ from postdate.server.deliveries.order import Ordering
 from postdate.server.deliveries.pointers import DeliveryPointers
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
-from postdate.server.endpoints.record import OAuth2
-from postdate.server.endpoints.store import EndpointStore
 from postdate.server.names import Qualified, TenantId, qualify, tenant_id, tenant_name
 from postdate.server.record import service
 from postdate.server.schedules.store import ScheduleStore
-from postdate.server.sending.transports.oauth_store import owner_of_token
 from postdate.server.store import keys
 from postdate.server.store.groups import tenant_group, used_names
 from postdate.server.store.indexes import IndexEntry
@@ -53,9 +49,7 @@ class TenantRemover:
     ordering: Ordering
     fan_outs: FanOuts
     schedules: ScheduleStore
-    endpoints: EndpointStore
     bucket: Bucket
-    secrets: Secrets
     table: Table
     workers: Workers
     clock: Clock
@@ -110,14 +104,11 @@ class TenantRemover:
         )
 
     def _endpoints(self, tenant: TenantId) -> bool:
-        def remove(item: Item) -> None:
-            with suppress(UnreadableItem):
-                endpoint = self.endpoints.decode(item)
-                if isinstance(auth := endpoint.settings.auth, OAuth2):
-                    self._delete(keys.oauth_token(owner_of_token(self.secrets.master(), endpoint, auth)))
-            self._delete(key_of(item))
-
-        return self._each(remove, self._items(keys.partition_of(tenant, keys.ENDPOINTS)))
+        """And their OAuth tokens."""
+        items = chain.from_iterable(
+            self._items(keys.partition_of(tenant, kind)) for kind in (keys.ENDPOINTS, keys.OAUTH_TOKENS)
+        )
+        return self._each(self._delete, map(key_of, items))
 
     def _what_names_left(self, tenant: TenantId) -> bool:
         def remove(pointer: IndexEntry) -> None:

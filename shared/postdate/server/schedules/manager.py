@@ -41,10 +41,10 @@ class ScheduleManager:
     def put(self, wanted: Schedule) -> Schedule:
         """`wanted` is the schedule as it would be if it were new."""
         fresh = self._checked(wanted)
-        self.pointers.note_name(wanted.name)
         # If a schedule of this name is being deleted, one round finishes that, and the next creates the new one.
         for _ in range(3):
-            current = self.schedules.get(wanted.name)
+            if (current := self.schedules.get(wanted.name)) is None:
+                self.pointers.note_name(wanted.name)
             if current and current.message.body_digest == wanted.message.body_digest:
                 schedule = self._put_keeping_body(wanted, current)
             else:

@@ -42,9 +42,8 @@ class Executor:
     random: RandomSource
 
     def on_timer(self, timer: DeliveryTimer) -> None:
-        context = self.sender.prepare(
-            tenant_of(timer.id)
-        )  # Before the claim, so that a failure here spends no attempt.
+        # Before the claim, so that a failure here spends no attempt.
+        context = self.sender.prepare(tenant_of(timer.id))
         deadline.require_seconds(ATTEMPT_SECONDS)
 
         claimed = self.claimer.claim(timer)

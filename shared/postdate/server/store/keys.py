@@ -91,6 +91,7 @@ def body_check(due_at: int, objects_hash: str) -> Key:
 # Endpoints
 
 ENDPOINTS = "endpoints"
+OAUTH_TOKENS = "oauth"
 
 
 def endpoint(name: Qualified) -> Key:
@@ -117,8 +118,8 @@ def statistics(endpoint: Qualified, shard: int, endpoint_created_at: int, hour: 
     return Key(f"stats#{endpoint}#{shard}", f"{endpoint_created_at}#{hour:015d}")
 
 
-def oauth_token(owner_hash: str) -> Key:
-    return Key(f"oauth#{owner_hash}", _ONLY_ITEM)
+def oauth_token(owner_hash: Qualified) -> Key:
+    return by_name(OAUTH_TOKENS, owner_hash)
 
 
 # Topics

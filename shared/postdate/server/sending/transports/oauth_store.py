@@ -7,6 +7,7 @@ from postdate.contract.limits import DAY_MS
 from postdate.server.credentials.encryption import Encrypted
 from postdate.server.endpoints.record import Endpoint, OAuth2
 from postdate.server.hashes import derive
+from postdate.server.names import Qualified, qualify, tenant_of
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.items import value_of
@@ -39,7 +40,7 @@ class Token:
 
 @dataclass(frozen=True, kw_only=True)
 class SharedToken(Record):
-    owner: str
+    owner: Qualified
     """A keyed hash of the endpoint, and of every setting that the token depends on."""
     token: Token = Token()
     fetching_until: int = 0
@@ -52,7 +53,7 @@ class SharedToken(Record):
         return replace(self, token=latest, fetching_until=0 if is_new else self.fetching_until)
 
 
-def owner_of_token(master: bytes, endpoint: Endpoint, auth: OAuth2) -> str:
+def owner_of_token(master: bytes, endpoint: Endpoint, auth: OAuth2) -> Qualified:
     settings = endpoint.settings
     depends_on = (
         endpoint.name,
@@ -63,7 +64,7 @@ def owner_of_token(master: bytes, endpoint: Endpoint, auth: OAuth2) -> str:
         settings.ca_pem,
         settings.public_only,
     )
-    return derive(master, "oauth token", repr(depends_on).encode())[:16].hex()
+    return qualify(tenant_of(endpoint.name), derive(master, "oauth token", repr(depends_on).encode())[:16].hex())
 
 
 class SharedTokenStore(Store[SharedToken]):
@@ -75,7 +76,7 @@ class SharedTokenStore(Store[SharedToken]):
     def key(self, record: SharedToken) -> Key:
         return keys.oauth_token(record.owner)
 
-    def get(self, owner: str) -> SharedToken:
+    def get(self, owner: Qualified) -> SharedToken:
         """One that cannot be read counts as empty, and is written over: a new token replaces it."""
         item = self.table.get(keys.oauth_token(owner))
         try:

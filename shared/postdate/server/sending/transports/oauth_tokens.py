@@ -19,6 +19,7 @@ from postdate.server.aws.secrets import Secrets
 from postdate.server.aws.workers import Workers
 from postdate.server.credentials.encryption import CannotDecrypt, decrypt, encrypt
 from postdate.server.endpoints.record import Endpoint, OAuth2
+from postdate.server.names import Qualified
 from postdate.server.sending.transports.exchange import Transport
 from postdate.server.sending.transports.oauth_grant import Client, NoToken, request_token
 from postdate.server.sending.transports.oauth_store import SharedToken, SharedTokenStore, Token, owner_of_token
@@ -34,7 +35,9 @@ _EXPIRY_MARGIN_MS = MINUTE_MS  # Longer than any attempt, so a token does not la
 class TokenSource:
     """One worker's access to the token of one endpoint, under one version of its settings."""
 
-    def __init__(self, owner: str, master: bytes, store: SharedTokenStore, workers: Workers, clock: Clock) -> None:
+    def __init__(
+        self, owner: Qualified, master: bytes, store: SharedTokenStore, workers: Workers, clock: Clock
+    ) -> None:
         self._owner, self._master = owner, master
         self._store, self._workers, self._clock = store, workers, clock
         self._copy = Token()
@@ -153,7 +156,7 @@ class TokenSource:
 
 class TokenSources:
     def __init__(self, store: SharedTokenStore, secrets: Secrets, workers: Workers, clock: Clock) -> None:
-        def source(owner: str) -> TokenSource:
+        def source(owner: Qualified) -> TokenSource:
             return TokenSource(owner, secrets.master(), store, workers, clock)
 
         self._secrets = secrets
