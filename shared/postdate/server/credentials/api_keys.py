@@ -54,7 +54,7 @@ class ApiKeys:
     random: RandomSource
 
     def new_key(self, given: CreateKey, maker: Caller, account: str | None) -> tuple[ApiKey, str | None]:
-        """Gives the record to store, which has only a hash of the secret, and the secret. It never exceeds its maker."""
+        """Gives the record to store, and the secret, which is stored only as a hash. It never exceeds its maker."""
         now = self.clock.now()
         if given.role_arn:
             maker.require_whole_stack("Making a key with a `role_arn`")
