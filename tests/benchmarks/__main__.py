@@ -11,6 +11,7 @@ from tests.benchmarks import (
     cold_start,
     cost,
     cpu,
+    fairness,
     growth,
     importing,
     isolation,
@@ -30,6 +31,7 @@ from tests.benchmarks.stacks import OwnStack
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 _failed_targets = []
+_ISOLATION_CASES = [*isolation.cases(), *fairness.cases()]
 
 Url = Annotated[str | None, typer.Option(help="Measure the stack at this URL, and not one that is started here.")]
 Key = Annotated[str | None, typer.Option(envvar="POSTDATE_API_KEY", help="A write key for that stack.")]
@@ -109,13 +111,14 @@ def run_burst(rows: Rows = 10_000):
 @app.command("isolation")
 def run_isolation(
     burst: Rows = isolation.BURST,
-    only: Annotated[list[str] | None, typer.Option(help=f"One of {', '.join(isolation.cases())}.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help=f"One of {', '.join(_ISOLATION_CASES)}.")] = None,
+    fair: Annotated[bool, typer.Option(help="Model SQS's fair queuing too.")] = False,
 ):
-    """How late a code is behind a burst, a receiver that hangs or a backlog, in a model of Lambda."""
-    cases = isolation.cases(burst)
+    """How late a code is behind a burst, a receiver that hangs, a backlog or another tenant, in a model of Lambda."""
+    cases = isolation.cases(burst) | fairness.cases(min(burst, fairness.BURST))
     if unknown := set(only or ()) - set(cases):
         raise typer.BadParameter(f"there is no case {', '.join(sorted(unknown))}.", param_hint="--only")
-    _show(isolation.run({name: cases[name] for name in only or cases}))
+    _show(isolation.run({name: cases[name] for name in only or cases}, fair))
 
 
 @app.command("local-isolation")

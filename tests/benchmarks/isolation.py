@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import count as numbers
 
 from postdate.contract.limits import MAX_BULK_CREATES
 from postdate.contract.times import parse_time
@@ -23,7 +24,12 @@ from tests.simulation.world import MINUTE, SECOND
 
 BURST = 60_000  # The bulk consumers take half a minute to reach their number, and have sent half of these by then.
 
-_CODES, _CAMPAIGN, _HANGS = ({"url": f"http://app.test/{path}"} for path in ("codes", "campaign", "hangs"))
+CODES, CAMPAIGN, HANGS, SLOW, DOWN = (
+    {"url": f"http://app.test/{path}"} for path in ("codes", "campaign", "hangs", "slow", "down")
+)
+SLOW_MS = 4 * SECOND  # Not slow enough for a consumer to take note of the receiver.
+
+_ANSWERS_AFTER_MS = {"/hangs": 60 * MINUTE, "/slow": SLOW_MS}
 _LIMITED, _LIMIT = {"endpoint": "partner"}, 10
 _CALLERS = 10
 _PROBES_A_SECOND = 5
@@ -33,35 +39,43 @@ _GIVES_UP_AFTER_MS = 30 * MINUTE
 class Trial:
     """One stack, its receivers and its callers."""
 
-    def __init__(self, write_units):
-        self.stack = ModelledStack(self, write_units)
+    def __init__(self, case, is_fair):
+        self.stack = ModelledStack(self, case.write_units, is_fair=is_fair)
+        self._loading_tenant, self._probing_tenant = case.tenants
         self.world = self.stack.world
         self.arrived = {}
         """When the first request of each delivery came."""
         self.campaign_at = []
-        """The same, for those that went to the campaign's path."""
+        """The same, for those that went to the campaign's path, or that another tenant sent."""
         self.probes = {"high": {}, "normal": {}}
         """The due time of each."""
         self.due_later = set()
         self.loaded, self.began = 0, None
         """How many deliveries the probes are behind, and when those fell due."""
-        self._creating = 0
+        self._creating, self._numbers = 0, numbers()
 
     def answer(self, arrival):
-        if arrival.id not in self.arrived and arrival.path == "/campaign":
+        tenant, _, name = arrival.id.rpartition("/")
+        if name not in self.arrived and (arrival.path == "/campaign" or tenant == self._loading_tenant):
             self.campaign_at.append(arrival.at)
-        self.arrived.setdefault(arrival.id, arrival.at)
-        return Response(200, 60 * MINUTE if arrival.path == "/hangs" else prices.RECEIVER_WAIT_MS - CONNECTING_MS)
+        self.arrived.setdefault(name, arrival.at)
+        after_ms = _ANSWERS_AFTER_MS.get(arrival.path, prices.RECEIVER_WAIT_MS - CONNECTING_MS)
+        return Response(503 if arrival.path == "/down" else 200, after_ms)
 
-    def create(self, request):
-        return self._ok("POST", "/v1/deliveries", {"payload": PAYLOAD, **request})
+    def put_tenants(self):
+        for name in filter(None, (self._loading_tenant, self._probing_tenant)):
+            self._ok("PUT", f"/v1/tenants/{name}", {"private_networks": True})
 
-    def create_together(self, request, count):
+    def create(self, request, *, is_probe=False):
+        tenant = self._probing_tenant if is_probe else self._loading_tenant
+        return self._ok("POST", "/v1/deliveries", self._filled(request), tenant)
+
+    def create_together(self, request, count, *, are_probes=False):
         """Gives their ids. As a client would, it sends again those that the table refused."""
-        ids = []
+        ids, tenant = [], self._probing_tenant if are_probes else self._loading_tenant
         while len(ids) < count:
-            wanted = [{"payload": PAYLOAD, **request}] * (count - len(ids))
-            items = self._ok("POST", "/v1/bulk/create", {"deliveries": wanted})["items"]
+            wanted = [self._filled(request) for _ in range(count - len(ids))]
+            items = self._ok("POST", "/v1/bulk/create", {"deliveries": wanted}, tenant)["items"]
             assert {item["status"] for item in items} <= {202, 503}, items
             ids += [item["delivery"]["id"] for item in items if item["status"] == 202]
         return ids
@@ -98,17 +112,27 @@ class Trial:
             self.start(create)
             self.world.sleep(self.world.random.expovariate(a_second) * SECOND)
 
-    def probe(self, goes_on, destination=_CODES, a_second=_PROBES_A_SECOND):
+    def probe(self, goes_on, destination=CODES, a_second=_PROBES_A_SECOND):
         def create(priority):
             is_later = self.world.happens(0.5)
             when = {"at": self.world.now + self.world.random.randint(SECOND, 3 * SECOND)} if is_later else {}
-            delivery = self.create({**destination, "priority": priority, **when})
+            delivery = self.create({**destination, "priority": priority, **when}, is_probe=True)
             self.probes[priority][delivery["id"]] = parse_time(delivery["due_at"], None, field="due_at")
             if is_later:
                 self.due_later.add(delivery["id"])
 
         for priority in self.probes:
             self.start(partial(self.repeat, partial(create, priority), a_second, goes_on))
+
+    def probe_together(self, goes_on, count):
+        """These are `normal`, and are created `count` at a time, for one moment."""
+
+        def create():
+            due = self.world.now + self.world.random.randint(SECOND, 3 * SECOND)
+            ids = self.create_together({**CODES, "at": due}, count, are_probes=True)
+            self.probes["normal"].update(dict.fromkeys(ids, due))
+
+        self.repeat(create, 1, goes_on)
 
     def for_the_next(self, millis):
         until = self.world.now + millis
@@ -124,10 +148,15 @@ class Trial:
         return [self.arrived.get(name, math.inf) - due for name, due in probes if among is None or name in among]
 
     def put_limited_endpoint(self):
-        self._ok("PUT", "/v1/endpoints/partner", {**_CAMPAIGN, "rate_limit": {"count": _LIMIT, "per": 1}})
+        self._ok("PUT", "/v1/endpoints/partner", {**CAMPAIGN, "rate_limit": {"count": _LIMIT, "per": 1}})
 
-    def _ok(self, method, path, body):
-        result = self.stack.api.request(method, path, body)
+    def _filled(self, request):
+        """A URL with `{number}` in it is another for each delivery."""
+        url = {"url": request["url"].format(number=next(self._numbers))} if "url" in request else {}
+        return {"payload": PAYLOAD, **request, **url}
+
+    def _ok(self, method, path, body, tenant=None):
+        result = self.stack.api.request(method, f"{path}?tenant={tenant}" if tenant else path, body)
         assert result.is_ok, result.body
         return result.body
 
@@ -137,29 +166,26 @@ def _quiet(trial, seconds):
 
 
 def _sharing(trial, seconds):
-    """The probes here are created ten at a time, for one moment, so that they share a message."""
-
-    def create():
-        due = trial.world.now + trial.world.random.randint(SECOND, 3 * SECOND)
-        ids = trial.create_together({**_CODES, "at": due}, TIMERS_IN_A_MESSAGE)
-        trial.probes["normal"].update(dict.fromkeys(ids, due))
-
-    trial.repeat(create, 1, trial.for_the_next(seconds * SECOND))
+    trial.probe_together(trial.for_the_next(seconds * SECOND), TIMERS_IN_A_MESSAGE)
 
 
-def _burst(trial, count, ahead_ms):
-    trial.load(_CAMPAIGN, count, ahead_ms)
+def all_sent(trial, count, ahead_ms, request=CAMPAIGN, in_a_request=MAX_BULK_CREATES, probe=Trial.probe):
+    """Probes until all have been sent."""
+    trial.load(request, count, ahead_ms, in_a_request)
     is_patient = trial.for_the_next(_GIVES_UP_AFTER_MS)
-    trial.probe(lambda: is_patient() and len(trial.campaign_at) < count)
+    probe(trial, lambda: is_patient() and len(trial.campaign_at) < count)
 
 
-def _hanging(trial, count, seconds, in_a_request):
-    trial.load(_HANGS, count, 2 * MINUTE, in_a_request)
+def all_due(trial, count, seconds, in_a_request, request=HANGS):
+    """Probes for some time after all have fallen due."""
+    trial.load(request, count, 2 * MINUTE, in_a_request)
     trial.probe(trial.for_the_next(seconds * SECOND))
 
 
-def _hanging_steadily(trial, seconds):
-    trial.start(partial(trial.repeat, partial(trial.create, _HANGS), 10, trial.for_the_next(MINUTE + seconds * SECOND)))
+def steadily(trial, seconds, request=HANGS, a_second=10):
+    """Probes after the first minute."""
+    goes_on = trial.for_the_next(MINUTE + seconds * SECOND)
+    trial.start(partial(trial.repeat, partial(trial.create, request), a_second, goes_on))
     trial.world.sleep(MINUTE)
     trial.probe(trial.for_the_next(seconds * SECOND))
 
@@ -180,11 +206,13 @@ class Case:
     write_units: int = NEW_TABLE
     rate: int | None = None
     """The least that it should send in a second, once it is steady."""
+    tenants: tuple = (None, None)
+    """That of the other work, and that of the probes."""
 
 
 def cases(burst=BURST, backlog=5000, seconds=240):
-    parked, in_bulk, at_once = (partial(_burst, count=burst, ahead_ms=m * MINUTE) for m in (35, 10, 0))
-    hanging = partial(_hanging, count=backlog, seconds=seconds // 2)
+    parked, in_bulk, at_once = (partial(all_sent, count=burst, ahead_ms=m * MINUTE) for m in (35, 10, 0))
+    hanging = partial(all_due, count=backlog, seconds=seconds // 2)
     return {
         "quiet": Case("Nothing", partial(_quiet, seconds=seconds), normal_ms=1000),
         "sharing": Case("Nothing, with ten sharing a timer", partial(_sharing, seconds=seconds), None, 1600),
@@ -196,7 +224,7 @@ def cases(burst=BURST, backlog=5000, seconds=240):
         "hanging-singly": Case(
             f"{backlog:,} to a receiver that hangs, created singly", partial(hanging, in_a_request=1)
         ),
-        "steady": Case("10 a second to a receiver that hangs", partial(_hanging_steadily, seconds=seconds)),
+        "steady": Case("10 a second to a receiver that hangs", partial(steadily, seconds=seconds)),
         "limited": Case(
             f"{backlog:,} on its own endpoint, limited to {_LIMIT} a second",
             partial(_limited, count=backlog, seconds=seconds),
@@ -206,10 +234,11 @@ def cases(burst=BURST, backlog=5000, seconds=240):
     }
 
 
-def try_out(case):
-    trial = Trial(case.write_units)
+def try_out(case, is_fair=False):
+    trial = Trial(case, is_fair)
 
     def scenario():
+        trial.put_tenants()
         # The probes' own consumers are running before the others come.
         trial.probe(trial.for_the_next(10 * SECOND))
         trial.world.sleep(20 * SECOND)
@@ -222,10 +251,10 @@ def try_out(case):
     return trial
 
 
-def run(chosen):
+def run(chosen, is_fair=False):
     lateness, rates = _lateness_report(), _rate_report()
     for name, case in chosen.items():
-        trial = try_out(case)
+        trial = try_out(case, is_fair)
         _add_lateness(lateness, case, trial)
         if case.rate:
             _add_rate(rates, case, trial)

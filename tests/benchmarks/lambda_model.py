@@ -19,6 +19,7 @@ from postdate.server.aws.cache import Cache
 from postdate.server.aws.workers import THREADS
 from postdate.server.store.timers import decode_timers
 from tests.benchmarks import prices
+from tests.benchmarks.queue_model import Backlog
 from tests.simulation.network import Network
 from tests.simulation.sdk import LeanClient
 from tests.simulation.world import MINUTE, SECOND, InterleavedWorkers, SkewedClock, World, require
@@ -139,7 +140,7 @@ class Environments:
 
 
 class Trigger:
-    """One queue and its pollers. Messages are taken first in, first out, with no fair queuing."""
+    """One queue and its pollers."""
 
     def __init__(self, stack, properties):
         self._stack, self._world = stack, stack.world
@@ -149,16 +150,17 @@ class Trigger:
         self._most = int(stack.host.values.resolve(properties["ScalingConfig"]["MaximumConcurrency"]))
         self._pollers = min(FIRST_POLLERS, self._most)
         self._idle_since = deque([self._world.now] * self._pollers)
-        self._visible, self._ids, self._is_growing = deque(), count(), False
+        self._visible, self._ids, self._is_growing = Backlog(), count(), False
         self.full_from = self.full_until = None
         """The first and the last time at which all the pollers that it may have were busy, with messages waiting."""
 
     def accept(self, message):
         record = {"messageId": str(next(self._ids)), "body": message["MessageBody"]}
-        self._world.call_later(partial(self._show, record), message["DelaySeconds"] * SECOND)
+        show = partial(self._show, message.get("MessageGroupId"), record)
+        self._world.call_later(show, message["DelaySeconds"] * SECOND)
 
-    def _show(self, record):
-        self._visible.append(record)
+    def _show(self, group, record):
+        self._visible.show(group, record)
         self._world.call_later(self._hand_out, 0)  # Those that show in the same millisecond can share a batch.
 
     def _hand_out(self):
@@ -168,7 +170,7 @@ class Trigger:
             self._pollers -= 1
         while idle and self._visible:
             idle.pop()
-            batch = [self._visible.popleft() for _ in range(min(self._batch_size, len(self._visible)))]
+            batch = self._visible.take(self._batch_size)
             world.spawn(partial(self._consume, batch), after=2 * prices.AWS_WAIT_MS)  # A receive, and an invoke.
         if self._visible and self._pollers == self._most:
             self.full_from, self.full_until = self.full_from or world.now, world.now
@@ -185,11 +187,12 @@ class Trigger:
     def _consume(self, batch):
         world = self._world
         shows_again_at = world.now + self._visibility_ms
-        answer = self._stack.lambdas.invoke(self._stack.host.consumer, {"Records": batch})
+        answer = self._stack.lambdas.invoke(self._stack.host.consumer, {"Records": [record for _, record in batch]})
         failed = {failure["itemIdentifier"] for failure in answer["batchItemFailures"]}
-        for record in batch:
+        for group, record in batch:
+            self._visible.finish(group)
             if record["messageId"] in failed:
-                world.call_later(partial(self._show, record), shows_again_at - world.now)
+                world.call_later(partial(self._show, group, record), shows_again_at - world.now)
         world.sleep(prices.AWS_WAIT_MS)  # The delete.
         self._poll_again()
 

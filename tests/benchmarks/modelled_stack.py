@@ -52,11 +52,11 @@ class ModelledStack:
 
     faults = HEALTHY
 
-    def __init__(self, receivers, write_units=NEW_TABLE):
+    def __init__(self, receivers, write_units=NEW_TABLE, *, is_fair=False):
         self.world = world = World(0)
         self.receivers, self.occurred = receivers, Counter()
         defaults = {name: template()["Parameters"][name]["Default"] for name in ("Shards", "BulkConcurrency")}
-        parameters = {**LOCAL_PARAMETERS, **defaults, "FairQueuing": "false"}
+        parameters = {**LOCAL_PARAMETERS, **defaults, "FairQueuing": str(is_fair).lower()}
         options = Options(api_key=ROOT_KEY, master_secret="m", api_url="http://api.test", parameters=parameters)
         self.host = host = Host(options, LeanTable(), Platform(clock=SkewedClock(world)))
         self._indexes, self._items = LaggingIndexes(self), {}
