@@ -24,6 +24,11 @@ def deployed_rig(**options):
     return closing(Rig(ministack, parameters={"Shards": DEFAULT_SHARDS}, **options))
 
 
+def in_tenant(rig, name):
+    """Makes the tenant. What it gives has the rig's calls to the API."""
+    return rig if name == "default" else rig.tenant(name)
+
+
 def caches_kept(rig):
     """Caches also expire by the real time that passes, which would add calls to a count on a slow machine."""
     return patch.multiple(rig.clock, monotonic=lambda: 0.0, wall=rig.clock.now)
