@@ -20,6 +20,7 @@ from tests.benchmarks import (
     local_isolation,
     local_limits,
     memory,
+    tenants,
     tokens,
     topics,
     trace,
@@ -143,6 +144,12 @@ def run_local_limits():
 def run_topics(endpoints: Rows = 10_000):
     """One event to --endpoints subscribers, and a publish among that many unrelated endpoints."""
     _show(topics.run(endpoints))
+
+
+@app.command("tenants")
+def run_tenants(most: Annotated[int, typer.Option(min=100)] = 10_000):
+    """What a tenant adds to a delivery, and its reads among --most tenants or beside that many deliveries."""
+    _show(tenants.run(most))
 
 
 @app.command("tokens")

@@ -110,10 +110,14 @@ def _transfer(counted):
     return Report(title, ["Case", "Bytes out for a delivery", "Dollars per million"], rows)
 
 
+def sweeps_a_month(sweep):
+    each = prices.bill([sweep]).total() + prices.SCHEDULER_INVOCATION + prices.READ_UNIT  # For the shard count.
+    return _SWEEPS * each + prices.cold_starts("sweep", _MONTH_MS, DEFAULT_SHARDS)
+
+
 def _idle():
     with deployed_rig() as rig:
         sweep = idle_sweep(rig, Meter(rig))
-    each_sweep = prices.bill([sweep]).total() + prices.SCHEDULER_INVOCATION + prices.READ_UNIT  # For the shard count.
     alarms = resources("AWS::CloudWatch::Alarm").values()
     alarm_metrics = sum(sum("MetricStat" in metric for metric in alarm.get("Metrics", ())) or 1 for alarm in alarms)
     secrets = len(resources("AWS::SecretsManager::Secret"))
@@ -122,7 +126,7 @@ def _idle():
         f"{secrets} secrets": secrets * prices.SECRET_MONTH,
         f"Metrics that the sweep writes: {len(sweep.metrics)}": len(sweep.metrics) * prices.METRIC_MONTH,
         "Empty polls of the queue": len(rig.host.consumer.triggers) * _EMPTY_POLLS * prices.QUEUE_POLL,
-        "A sweep each minute": _SWEEPS * each_sweep + prices.cold_starts("sweep", _MONTH_MS, DEFAULT_SHARDS),
+        "A sweep each minute": sweeps_a_month(sweep),
     }
     others = len(get_args(CountMetric) + get_args(MeasureMetric)) - len(sweep.metrics)
     caches = prices.cache_refreshes("deliver", _MONTH_MS)

@@ -17,7 +17,7 @@ def _give_one_of_each(rig, tenant, name, receiver):
 
 
 def _small_tenant(rig, name, receiver, refusing):
-    """It has six deliveries, and a seventh and more as it is measured. Gives its kinds of work."""
+    """Gives its kinds of work. It starts with one pending delivery, three delivered and two dead."""
     tenant = in_tenant(rig, name)
     _give_one_of_each(rig, tenant, name, receiver)
     create_in_bulk(tenant.api, [*[small(receiver)] * 3, *[small(refusing)] * 2])
@@ -83,9 +83,9 @@ def beside(deliveries):
         }
 
 
-def fill(rig, delivered):
+def fill(rig, name, delivered):
     """Gives a tenant whose few dead and pending deliveries are its oldest, so that a search meets them last."""
-    tenant, receiver = in_tenant(rig, "large"), rig.receiver()
+    tenant, receiver = in_tenant(rig, name), rig.receiver()
     create_in_bulk(tenant.api, [small(rig.receiver(404)), small(receiver, delay="30d")] * FEW)
     rig.skip("1s")
     create_in_bulk(tenant.api, [small(receiver)] * delivered)

@@ -46,7 +46,7 @@ def test_the_arming_of_a_parked_row_is_on_its_bill():
 
 
 def test_calls_and_items_read_do_not_grow_with_the_number_pending(monkeypatch):
-    lower_limit(monkeypatch, "SMALL_TAG", 100)  # A smaller tag is read whole.
+    lower_limit(monkeypatch, "SMALL_GROUP", 100)  # A smaller tag is read whole.
     few, many = growth.measure((120, 300), page_size=1)
     assert few == many
     assert few["A delivery"] == (4, 0)
