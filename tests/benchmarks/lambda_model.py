@@ -17,6 +17,7 @@ from postdate.local.emulated_aws import AwsReply
 from postdate.local.template import resources
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.workers import THREADS
+from postdate.server.names import DEFAULT, bare
 from postdate.server.store.timers import decode_timers
 from tests.benchmarks import prices
 from tests.benchmarks.queue_model import Backlog
@@ -91,7 +92,7 @@ class Environments:
         if not idle:
             idle.append(self._start(function))
             timers = (timer for record in event.get("Records", ()) for timer in decode_timers(record["body"]))
-            self.first_on_an_environment.update(timer.id for timer in timers)
+            self.first_on_an_environment.update(bare(timer.id) for timer in timers)
         environment = app, cpu = idle.pop(world.random.randrange(len(idle)))
         invocation, context = _Invocation(world, world.now + function.timeout_seconds * SECOND), copy_context()
         context.run(_cpu.set, cpu)
@@ -122,7 +123,8 @@ class Environments:
         )
         app = host.new_app(function, platform)
         if function is host.consumer:
-            app.executor.sender.prepare()  # Its first reads belong to the cold start. Later refreshes take their time.
+            # Its first reads belong to the cold start. Later refreshes take their time.
+            app.executor.sender.prepare(DEFAULT)
         name = {host.api.name: "api", host.consumer.name: "deliver", host.sweeper.name: "sweep"}[function.name]
         return app, Cpu(world, prices.deployed_megabytes()[name])
 

@@ -46,15 +46,16 @@ def _small_tenant(rig, name, receiver, refusing):
     }
 
 
-def _counted(rig, work):
+def _counted(rig, meter, work):
     """Calls and items read, the second time through, when the caches are full. What has no name is not counted."""
-    meter, counts = Meter(rig), {}
+    counts = {}
     for _ in range(5):
         rig.stack.sweep()  # A sweep reads the records of the last few.
     for name, do in [*work.items()] * 2:
         meter.take()
         do()
         usage = total(meter.take())
+        assert usage["calls"], f"nothing was counted for {name}"
         counts[name] = usage["calls"], usage["items_read"]
     return {name: count for name, count in counts.items() if name}
 
@@ -66,7 +67,7 @@ def among(tenants):
         for name in (f"customer:{number}" for number in range(tenants - 1)):
             _give_one_of_each(rig, in_tenant(rig, name), name, receiver)
             rig.calls.clear()
-        return _counted(rig, _small_tenant(rig, "customer:5x", receiver, rig.receiver(404)))
+        return _counted(rig, Meter(rig), _small_tenant(rig, "customer:5x", receiver, rig.receiver(404)))
 
 
 def beside(deliveries):
@@ -76,10 +77,11 @@ def beside(deliveries):
         pending = [small(receiver, tag=_TAG, delay=delay) for delay in ("10m", "1d")] * 4
         tenth = [small(receiver, tag=_TAG), small(refusing, tag=_TAG), *pending]
         create_in_bulk(in_tenant(rig, "large").api, tenth * (deliveries // len(tenth)))
+        meter = Meter(rig)
         return {
             f"{name}: {work}": count
             for name in ("small", "default")
-            for work, count in _counted(rig, _small_tenant(rig, name, receiver, refusing)).items()
+            for work, count in _counted(rig, meter, _small_tenant(rig, name, receiver, refusing)).items()
         }
 
 
@@ -94,19 +96,19 @@ def fill(rig, name, delivered):
     return tenant
 
 
-def finding(rig, tenant):
+def finding(rig, meter, tenant):
     def listing(state):
         assert len(tenant.listed(state=state)) == FEW
 
     def counting(state):
-        assert tenant.ok("GET", "/v1/counts", params={"state": state})["count"] == FEW
+        assert tenant.ok("GET", "/v1/counts", params={"state": state})["total"] == FEW
 
     work = {
         f"{verb} {FEW} {state}": lambda do=do, state=state: do(state)
         for state in ("dead", "pending")
         for verb, do in (("List", listing), ("Count", counting))
     }
-    return _counted(rig, work)
+    return _counted(rig, meter, work)
 
 
 def report(title, sizes, counts, is_flat=lambda work: True):

@@ -20,9 +20,8 @@ def idle(tenants):
         return idle_sweep(rig, Meter(rig))
 
 
-def deleting(rig, name):
+def deleting(rig, meter, name):
     """The job's usage, its seconds on Lambda and here, and how many of the table's items still name the tenant."""
-    meter = Meter(rig)
     rig.ok("DELETE", f"/v1/tenants/{name}")
     began = time.monotonic()
     rig.advance("3m")
@@ -36,7 +35,9 @@ def deleting(rig, name):
 def large_tenant(delivered):
     """What it takes to find its few other deliveries, and then to delete it."""
     with deployed_rig() as rig, caches_kept(rig):
-        return tenant_growth.finding(rig, tenant_growth.fill(rig, "large", delivered)), deleting(rig, "large")
+        tenant = tenant_growth.fill(rig, "large", delivered)
+        meter = Meter(rig)
+        return tenant_growth.finding(rig, meter, tenant), deleting(rig, meter, "large")
 
 
 def _idle_report():
