@@ -5,7 +5,7 @@ from tests.benchmarks.report import Report, Target
 from tests.benchmarks.workload import caches_kept, create_in_bulk, deployed_rig, in_tenant, small
 
 FEW = 10
-_TAG = "trial"
+_TAG, _SWEEP = "trial", "An idle sweep"
 
 
 def _give_one_of_each(rig, tenant, name, receiver):
@@ -34,14 +34,14 @@ def _small_tenant(rig, name, receiver, refusing):
         "Send": rig.advance,
         "Create, not cached": lambda: (rig.skip("11s"), tenant.create(**small(receiver))),
         "Send, not cached": rig.advance,
-        "List": get("/v1/deliveries"),
+        "List pending": get("/v1/deliveries"),
         "List dead letters": get("/v1/deliveries", state="dead"),
-        "Count": get("/v1/counts"),
+        "Count pending": get("/v1/counts"),
         "Cancel by tag": cancel,
         "List endpoints": get("/v1/endpoints"),
         "List schedules": get("/v1/schedules"),
         "List keys": get("/v1/keys"),
-        "An idle sweep": rig.stack.sweep,
+        _SWEEP: rig.stack.sweep,
         None: lambda: tenant.create(**small(receiver, tag=_TAG, delay="30d")),
     }
 
@@ -54,7 +54,8 @@ def _counted(rig, meter, work):
     for name, do in [*work.items()] * 2:
         meter.take()
         do()
-        usage = total(meter.take())
+        # A sweep also runs whenever the clock passes a minute.
+        usage = total(one for one in meter.take() if (one.function == "sweep") == (name == _SWEEP))
         assert usage["calls"], f"nothing was counted for {name}"
         counts[name] = usage["calls"], usage["items_read"]
     return {name: count for name, count in counts.items() if name}
