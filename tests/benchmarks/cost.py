@@ -111,7 +111,8 @@ def _transfer(counted):
 
 
 def sweeps_a_month(sweep):
-    each = prices.bill([sweep]).total() + prices.SCHEDULER_INVOCATION + prices.READ_UNIT  # For the shard count.
+    caches = 2 * prices.READ_UNIT  # The number of shards, and whether there are tenants.
+    each = prices.bill([sweep]).total() + prices.SCHEDULER_INVOCATION + caches
     return _SWEEPS * each + prices.cold_starts("sweep", _MONTH_MS, DEFAULT_SHARDS)
 
 

@@ -128,4 +128,5 @@ def _fills_a_cache(call):
     """Cache refreshes depend on elapsed time and not on the work done, so the cost model prices them separately."""
     is_setting = call.operation == "GetItem" and call.parameters["Key"]["pk"]["S"] == "stack"
     is_hourly_job = call.operation == "PutItem" and b"is_parked" in call.body
-    return is_setting or is_hourly_job or call.service == "secretsmanager"
+    asks_for_any_tenant = call.operation == "Query" and call.parameters.get("Limit") == 1 and b'"tenants"' in call.body
+    return is_setting or asks_for_any_tenant or is_hourly_job or call.service == "secretsmanager"

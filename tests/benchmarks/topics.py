@@ -17,7 +17,7 @@ def _subscribe(rig, receiver, names, topic):
     rig.ok("PUT", f"/v1/endpoints/{first}", {"url": f"{receiver.origin}/{first}", "topics": [topic]})
     app = rig.app
     endpoint, subscription = app.endpoints.get(first), app.subscriptions.store.get(topic, first)
-    writes = [app.subscriptions.store.counts.changed_by(topic, len(others))]
+    writes = [app.subscriptions.store.counts.changed_by(subscription, len(others))]
     for name in others:
         settings = replace(endpoint.settings, url=f"{receiver.origin}/{name}")
         writes.append(app.endpoints.stage(replace(endpoint, name=name, settings=settings)).write)
