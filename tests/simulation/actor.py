@@ -1,11 +1,12 @@
-"""What the users of one feature have in common. Each makes its own calls, and checks its own promises."""
+"""What the users of one feature have in common. Each makes its own calls in one tenant, and checks its promises."""
 
 from tests.simulation.world import MINUTE, SECOND, Violation, require
 
 
 class Actor:
-    def __init__(self, sim):
-        self._sim, self._world, self._api = sim, sim.world, sim.api
+    def __init__(self, tenant):
+        self._tenant, self._sim, self._world = tenant, tenant.sim, tenant.sim.world
+        self._api, self._recorder, self._receivers = tenant.api, tenant.recorder, tenant.receivers
 
     def set_up(self):
         """Runs before faults are injected."""
@@ -39,7 +40,7 @@ class Actor:
     def _wait_for(self, ids, promise):
         """Each of them may wait for the one before it, so the time allowed starts again when one finishes."""
         left, give_up_at = None, 0
-        while unfinished := self._sim.recorder.unfinished & set(ids):
+        while unfinished := self._recorder.unfinished & set(ids):
             if unfinished != left:
                 left, give_up_at = unfinished, self._world.now + 17 * MINUTE
             require(self._world.now < give_up_at, f"{promise}: {sorted(unfinished)} are still pending")

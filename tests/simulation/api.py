@@ -35,8 +35,9 @@ class Api:
     def __init__(self, sim):
         self._sim, self._world = sim, sim.world
         self._keys = count()
+        self.key = ROOT_KEY
 
-    def request(self, method, target, body=None, api_key=ROOT_KEY):
+    def request(self, method, target, body=None, api_key=None):
         """Repeats the request, with one idempotency key, until it has an answer."""
         began, key = self._world.now, f"key-{next(self._keys)}"
         for tries in count():
@@ -55,17 +56,20 @@ class Api:
             items, cursor = items + page["items"], page["cursor"]
         return items
 
-    def try_once(self, method, target, body=None, api_key=ROOT_KEY, idempotency_key="once"):
+    def try_once(self, method, target, body=None, api_key=None, idempotency_key="once"):
         """The status and the body of the answer, or None twice if none came."""
         path, _, query = target.partition("?")
-        headers = [("authorization", f"Bearer {api_key}"), ("idempotency-key", idempotency_key)]
+        headers = [("authorization", f"Bearer {api_key or self.key}"), ("idempotency-key", idempotency_key)]
         event = http_event(method, path, query, headers, json.dumps(body).encode() if body else b"")
         reply = self._sim.lambdas.invoke(self._sim.host.api, event)
         if reply is None or self._sim.injects("answer_lost"):
             self._world.note("client", method, target, "has no answer")
             return None, None
-        status, answer = reply["statusCode"], from_json(reply["body"])
+        status, answer = reply["statusCode"], self._read(target, reply["body"])
         self._world.note("client", method, target, status, answer.get("code") or answer.get("state"))
         if answer.get("cursor") and path.startswith(("/v1/bulk", "/v1/deliveries")):
             self._sim.occurred["continuation", f"cursor of {path}"] += 1
         return status, answer
+
+    def _read(self, target, text):
+        return from_json(text)

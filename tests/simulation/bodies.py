@@ -1,17 +1,11 @@
-"""Clients with large bodies, who create, replace, publish and erase, and what is promised about the bucket."""
+"""Clients with large bodies, who create, replace, publish and erase, and must always get them back whole."""
 
-import base64
-import json
-import zlib
 from random import Random
 
-from postdate.local.changes import follow_table
-from postdate.server.store.items import value_of
 from tests.simulation.actor import Actor
+from tests.simulation.bucket import WHOLE
 from tests.simulation.world import MINUTE, require
 
-WHOLE = "no 202 lacks its body"
-CLEAN = "no object is left behind"
 SUBSCRIBERS = [f"large-{number}" for number in range(3)]
 DELIVERIES = 8
 
@@ -21,24 +15,11 @@ def large_payload(work):
     return {"work": work, "filler": Random(work).randbytes(4000).hex()}
 
 
-def _document_text(item):
-    """A delivery's may be compressed."""
-    if "zlib_doc" in item:
-        return zlib.decompress(base64.b64decode(item["zlib_doc"]["B"])).decode()
-    return value_of(item, "doc", "")
-
-
 class LargeBodies(Actor):
-    def __init__(self, sim):
-        super().__init__(sim)
-        self._objects = sim.host.aws.objects
-        self._references = {}
-        """For each item that refers to an object: its key, and the item's TTL."""
+    def __init__(self, tenant):
+        super().__init__(tenant)
         self._kept = {}
         """For each delivery that was accepted and not erased: the payload that it has."""
-        follow_table(sim.host.aws, sim.host.table_name, self._note_changes)
-        sim.host.aws.observers.append(self._note_call)
-        self._lacking = set()
 
     def set_up(self):
         for name in SUBSCRIBERS:
@@ -46,31 +27,21 @@ class LargeBodies(Actor):
 
     def run(self):
         for number in range(DELIVERIES):
-            self._sim.start_client(lambda number=number: self._one_delivery(f"large-{number}"))
-        self._sim.start_client(self._one_event)
-        self._sim.start_client(self._one_schedule)
+            self._tenant.start_client(lambda number=number: self._one_delivery(f"large-{number}"))
+        self._tenant.start_client(self._one_event)
+        self._tenant.start_client(self._one_schedule)
 
     def check(self):
-        require(not self._lacking, f"{WHOLE}: {sorted(self._lacking)} referred to no object")
+        self._sim.bucket.require_whole()
         for delivery_id, payload in self._kept.items():
             shown = self._api.request("GET", f"/v1/deliveries/{delivery_id}").body
             require(shown.get("payload") == payload, f"{WHOLE}: {delivery_id} reads back without it")
-        for arrival in self._sim.receivers.by_host["large.test"]:
+        for arrival in self._receivers.by_host["large.test"]:
             sent = arrival.json().get("payload") or arrival.json()
             require(sent == large_payload(sent["work"]), f"{WHOLE}: {arrival.id} was sent with another")
 
     def delete(self):
         self._api.request("DELETE", "/v1/schedules/large")
-
-    def check_after(self, wait_ms):
-        """Lets time pass, and then the checks that have fallen due run."""
-        self._world.sleep(wait_ms)
-        self._sim.lambdas.invoke(self._sim.host.sweeper, {})
-        self._world.sleep(2 * MINUTE)
-        now = self._world.now
-        needed = {key for key, expiry in self._references.values() if expiry is None or expiry > now}
-        require(not self._lacking, f"{WHOLE}: {sorted(self._lacking)} referred to no object")
-        require(set(self._objects) <= needed, f"{CLEAN}: {sorted(set(self._objects) - needed)}")
 
     def _one_delivery(self, delivery_id):
         world, api, random = self._world, self._api, self._world.random
@@ -105,23 +76,3 @@ class LargeBodies(Actor):
             self._api.request("PUT", "/v1/schedules/large", {**settings, "payload": large_payload(form)})
             self._api.request("POST", "/v1/schedules/large/trigger")
             self._world.sleep(self._world.random.uniform(0, MINUTE))
-
-    def _note_changes(self, changes):
-        for table_key, item in changes:
-            text = _document_text(item or {})
-            document = json.loads(text) if "stored_body" in text else {}
-            stored = document.get("request", document).get("message", {}).get("stored_body")
-            self._references.pop(table_key, None)
-            if stored:
-                self._references[table_key] = (
-                    stored["key"],
-                    value_of(item, "expiry") and value_of(item, "expiry") * 1000,
-                )
-                if stored["key"] not in self._objects:
-                    self._lacking.add(table_key)
-
-    def _note_call(self, call, reply):
-        if call.operation == "DeleteObject":
-            for table_key, (key, expiry) in self._references.items():
-                if key == call.parameters["Key"] and (expiry is None or expiry > self._world.now):
-                    self._lacking.add(table_key)

@@ -13,9 +13,9 @@ _SMALLEST_BATCH = 5
 
 class Campaign(Actor):
     def run(self):
-        numbers = range(20 + 4 * self._sim.profile.deliveries)
+        numbers = range(20 + 4 * self._sim.profile.deliveries_in_a_tenant)
         for start in numbers[::MAX_BULK_CREATES]:
-            self._sim.start_client(partial(self._send, numbers[start : start + MAX_BULK_CREATES]))
+            self._tenant.start_client(partial(self._send, numbers[start : start + MAX_BULK_CREATES]))
 
     def check(self):
         """Its deliveries are audited with those of the other clients."""
@@ -26,7 +26,7 @@ class Campaign(Actor):
         first_due = world.now + random.choice([0, 20 * SECOND, 3 * MINUTE, 7 * MINUTE])
         apart_ms = random.choice([0, 0, 300])
         waiting = [_history(number, first_due + place * apart_ms) for place, number in enumerate(numbers)]
-        self._sim.clients.histories += waiting
+        self._tenant.clients.histories += waiting
         began, size = world.now, MAX_BULK_CREATES
         while waiting:
             batch = waiting[:size]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tests.simulation import fifo_queue
-from tests.simulation.api import ApiResult
+from tests.simulation.api import ROOT_KEY, ApiResult
 from tests.simulation.world import MINUTE, SECOND, require
 
 FAR_AHEAD = 60 * 24 * 60 * MINUTE
@@ -38,23 +38,23 @@ class ClientHistory:
 
 
 class Clients:
-    def __init__(self, sim):
-        self._sim, self._world, self._api = sim, sim.world, sim.api
-        self._features = sim.profile.features
+    def __init__(self, tenant):
+        self._tenant, self._sim, self._world, self._api = tenant, tenant.sim, tenant.sim.world, tenant.api
+        self._features = tenant.sim.profile.features
         self.histories = []
         self.pauses = []
         """For each pause: the endpoint, when the pause was answered, and when the resume was sent."""
 
     def set_up(self):
         if "aws" in self._features:
-            self._api.request("PUT", f"/v1/endpoints/{fifo_queue.ENDPOINT}", {"arn": fifo_queue.ARN})
+            self._api.request("PUT", f"/v1/endpoints/{fifo_queue.ENDPOINT}", {"arn": fifo_queue.ARN}, ROOT_KEY)
         for name, limits in ENDPOINTS.items() if "endpoints" in self._features else ():
             self._api.request("PUT", f"/v1/endpoints/{name}", {"url": f"http://{name}.test/hook", **limits})
 
     def tasks(self):
         """One function for each simulated client, to run while faults are injected."""
         bursts = [self._world.random.uniform(0, self._sim.profile.fault_phase_ms / 2) for _ in range(6)]
-        numbers = range(self._sim.profile.deliveries)
+        numbers = range(self._sim.profile.deliveries_in_a_tenant)
         singly = len(numbers) // 2 if "bursts" in self._features else len(numbers)
         for first in numbers[singly::_BURST]:
             yield lambda first=first: self._burst(numbers[first : first + _BURST], self._world.random.choice(bursts))
@@ -87,7 +87,7 @@ class Clients:
             for history, item in zip(batch, answer["items"], strict=True):
                 if item["status"] != 503:
                     waiting.remove(history)
-                    self._sim.start_client(partial(self._follow, history, self._result_of(item, began)))
+                    self._tenant.start_client(partial(self._follow, history, self._result_of(item, began)))
 
     def _result_of(self, item, began):
         return ApiResult(item["status"], item.get("delivery") or item["error"], began, self._world.now, True)
@@ -105,7 +105,7 @@ class Clients:
             require(again.status == 200 or again.body.get("code") == "id_cancelled", f"{history.id} repeated: {again}")
         if world.happens(self._sim.profile.change_probability):
             if world.happens(0.2):
-                self._sim.start_client(lambda: self._change(history, ["move", "cancel"]))
+                self._tenant.start_client(lambda: self._change(history, ["move", "cancel"]))
             self._change(history, ["move", "cancel", "cancel", "replay", "replay"])
 
     def _create(self, history):

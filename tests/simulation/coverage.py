@@ -23,7 +23,7 @@ _SWEEP_CURSORS = {
     "backlogs": "backlogs, in the next sweep",
     "jobs": "jobs, in the next sweep",
 }
-_JOBS = ("arm", "migrate", "retry_now", "retry_early", "fan_out", "check_bodies")
+_JOBS = ("arm", "migrate", "retry_now", "retry_early", "fan_out", "check_bodies", "delete_tenant")
 _LOGGED_EVENTS = {
     "endpoint_failing": "breaker opened",
     "endpoint_recovered": "breaker closed",
@@ -43,6 +43,8 @@ _OTHER_EVENTS = (
     "replay waited for its send hours",
     "clocks went forward",
     "clocks went back",
+    "tenant deleted with work pending",
+    "later tenant of the same name at work",
 )
 _TIMERS = (
     *(f"message in the {traffic} queue" for traffic in get_args(Traffic)),
@@ -117,7 +119,7 @@ def counts_of(sim):
     counts.update(
         seeds=1,
         deliveries=len(sim.recorder.states),
-        requests=sum(map(len, sim.receivers.requests.values())),
+        requests=sum(len(each) for tenant in sim.tenants for each in tenant.receivers.requests.values()),
     )
     return +counts
 

@@ -56,6 +56,10 @@ class FaultProfile:
     clock_change: ClockChange | None = None
     """The seed starts a few minutes before it."""
 
+    @property
+    def deliveries_in_a_tenant(self):
+        return self.deliveries // 3 if "tenants" in self.features else self.deliveries
+
 
 FEATURES = (
     "endpoints",
@@ -86,8 +90,9 @@ OPERATOR_FEATURES = (
     "migration",
     "campaign",
     "send_hours",
+    "tenants",
 )
-"""Each of these brings clients and promises of its own."""
+"""Each of these brings clients and promises of its own. With tenants, each of them has all the other features."""
 
 
 def random_profile(random, deliveries):

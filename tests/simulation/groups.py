@@ -1,11 +1,10 @@
 """Users whose deliveries are cancelled or erased as a group, while those are being sent, retried and moved."""
 
-import base64
-import zlib
 from dataclasses import dataclass, field
 
 from postdate.server.store.items import value_of
 from tests.simulation.actor import Actor
+from tests.simulation.stored import text_of
 from tests.simulation.world import MINUTE, SECOND, require
 from tests.support.rig import millis
 
@@ -30,8 +29,8 @@ class Group:
 
 
 class GroupOwners(Actor):
-    def __init__(self, sim):
-        super().__init__(sim)
+    def __init__(self, tenant):
+        super().__init__(tenant)
         self._groups = [
             Group(f"{action}-by-{selector}", selector, action)
             for action in ("cancel", "erase")
@@ -47,32 +46,32 @@ class GroupOwners(Actor):
         for group in self._groups:
             acts_after = self._world.random.uniform(MINUTE, 6 * MINUTE)
             for number in range(MEMBERS):
-                self._sim.start_client(lambda g=group, n=number, at=acts_after: self._create(g, n, at))
-            self._sim.start_client(lambda g=group, at=acts_after: self._act(g, at))
+                self._tenant.start_client(lambda g=group, n=number, at=acts_after: self._create(g, n, at))
+            self._tenant.start_client(lambda g=group, at=acts_after: self._act(g, at))
 
     def check(self):
-        texts = {key: _text_of(item) for key, item in self._sim.recorder.items.items()}
+        texts = {key: text_of(item) for key, item in self._recorder.items.items()}
         for group in self._groups:
             promise = EXACT_CANCEL if group.action == "cancel" else EXACT_ERASE
             for member in group.selected:
-                late_claims = [at for at in self._sim.recorder.times_of(member, "sending") if at > group.ended]
+                late_claims = [at for at in self._recorder.times_of(member, "sending") if at > group.ended]
                 require(not late_claims, f"{promise}: {member} was claimed after the action had finished")
-                require(member not in self._sim.recorder.unfinished, f"{promise}: {member} is still pending")
+                require(member not in self._recorder.unfinished, f"{promise}: {member} is still pending")
                 if group.action == "erase":
                     self._check_erased(group, member, texts)
 
     def _check_erased(self, group, member, texts):
         """Looks at the stored items, since the API would not show a pointer or a debounce record."""
-        for (pk, sk), item in self._sim.recorder.items.items():
+        for (pk, sk), item in self._recorder.items.items():
             require(
                 _secret_of(member) not in texts.get((pk, sk), ""), f"{EXACT_ERASE}: {pk} holds the payload of {member}"
             )
-            is_a_burst_of_it = pk.startswith("burst#") and f'"{member}"' in value_of(item, "doc")
+            is_a_burst_of_it = pk.startswith("burst#") and f'"{member}"' in self._tenant.bare(value_of(item, "doc"))
             require(not is_a_burst_of_it, f"{EXACT_ERASE}: {member} has a debounce record")
             if group.selected_by == "tag" and sk.endswith(f"#{member}"):
                 # A create that was given up on may have written this, and is given an hour to finish.
                 is_its_own = sk.startswith(f"{self._created_at(member):015d}")
-                was_there = self._sim.recorder.written_at[pk, sk] < group.began
+                was_there = self._recorder.written_at[pk, sk] < group.began
                 require(not (is_its_own and was_there), f"{EXACT_ERASE}: {member} has a pointer")
 
     def _created_at(self, member):
@@ -110,12 +109,6 @@ class GroupOwners(Actor):
         group.began = self._world.now
         self._bulk(group.action, {group.selected_by: group.name})
         group.ended = self._world.now
-
-
-def _text_of(item):
-    """Bodies are binary attributes, so they would not show in the item's JSON."""
-    binary = {name: base64.b64decode(value["B"]) for name, value in item.items() if "B" in value}
-    return str([item, *(zlib.decompress(raw) if name == "zlib_body" else raw for name, raw in binary.items())])
 
 
 def _secret_of(member):

@@ -32,6 +32,7 @@ class Crash(BaseException):
 class Worker:
     number: int
     world: World
+    started_at: int
     killed_at: int
     is_dead: bool = False
 
@@ -73,7 +74,8 @@ class Lambdas:
         warm = self._warm[function.name]
         app = warm.pop(self._world.random.randrange(len(warm))) if warm else self._cold_start(function)
         self._started += 1
-        worker = Worker(self._started, self._world, self._world.now + function.timeout_seconds * SECOND)
+        now = self._world.now
+        worker = Worker(self._started, self._world, now, now + function.timeout_seconds * SECOND)
         context = copy_context()
         context.run(_worker.set, worker)
         try:
@@ -101,6 +103,7 @@ class Lambdas:
                 self.frozen += 1
                 world.sleep(millis)
                 self.frozen -= 1
+                worker.is_dead |= bool(self._sim.deletion and self._sim.deletion.counts_on_the_end_of(worker))
             elif may_stall and self._sim.injects("stall"):
                 world.sleep(world.random.uniform(0.2, 5) * SECOND)
             world.sleep(world.random.uniform(1, 12))

@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 from postdate.server.aws.workers import THREADS
 from postdate.server.store.timers import decode_timers
+from tests.simulation.ownership import acting_for
 from tests.simulation.world import require
 
 LOSES_NONE = "a message loses none of its timers"
@@ -91,12 +92,15 @@ class MessageWatch:
     def _handle(self, handle, app, timer):
         seen, sim = _invocation.get(), self._sim
         is_repeat = timer.kind == "delivery" and timer in seen.redelivered
-        states, requests = sim.recorder.states.get(timer.id, []), sim.receivers.requests.get(timer.id, [])
+        tenant = sim.owners.of_timer(timer)
+        states = sim.recorder.states.get(timer.id, [])
+        requests = tenant.receivers.requests.get(tenant.bare(timer.id), []) if tenant else []
         changes, sent = len(states), len(requests)
         was_delivered = is_repeat and changes > 0 and states[-1][1] == "delivered"
         seen.started.add(timer)
         try:
-            handle(app, timer)
+            with acting_for(tenant):
+                handle(app, timer)
         except Exception:
             seen.failed.add(timer)
             raise

@@ -30,10 +30,10 @@ class Upgrade(Actor):
         # Before the scan, during it, and probably after it.
         for tag, offset in zip(_CANCELLED, (-20 * SECOND, SECOND, 3 * MINUTE), strict=True):
             after = self._starts_in + offset * self._world.random.uniform(0, 1)
-            self._sim.start_client(lambda tag=tag, after=after: self._cancel(tag, after))
+            self._tenant.start_client(lambda tag=tag, after=after: self._cancel(tag, after))
 
     def check(self):
-        recorder = self._sim.recorder
+        recorder = self._recorder
         self._wait_for(_members(_KEPT), OLD_DATA)
         for name in _members(_KEPT):
             require(recorder.times_of(name, "sending"), f"{OLD_DATA}: {name} was never attempted")
@@ -41,7 +41,7 @@ class Upgrade(Actor):
             for name in _members(tag):
                 is_late = any(at > ended_at for at in recorder.times_of(name, "sending"))
                 require(not is_late and name not in recorder.unfinished, f"{OLD_DATA}: {name} was not cancelled")
-        migration = [item for (pk, _), item in recorder.items.items() if pk == "migration"]
+        migration = [item for (pk, _), item in self._sim.recorder.items.items() if pk == "migration"]
         require("finished_at" in str(migration), f"{OLD_DATA}: the migration is unfinished")
 
     def _cancel(self, tag, after):

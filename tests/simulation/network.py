@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import httpcore
 
+from tests.simulation.marks import with_plain_payloads
+
 
 @dataclass
 class Arrival:
@@ -18,17 +20,19 @@ class Arrival:
     """When the sender stops waiting."""
     ended_at: int = 0
     status: int | None = None
+    id_prefix: str = ""
+    """Its tenant's part of the `webhook-id`, once that has been checked."""
 
     @property
     def id(self):
-        return self.headers["webhook-id"]
+        return self.headers["webhook-id"].removeprefix(self.id_prefix)
 
     @property
     def attempt(self):
         return int(self.headers["postdate-attempt"])
 
     def json(self):
-        return json.loads(self.body)
+        return json.loads(with_plain_payloads(self.body.decode()))
 
 
 @dataclass(frozen=True)

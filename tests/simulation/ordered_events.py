@@ -24,7 +24,7 @@ class OrderedPublisher(Actor):
             self._ok("POST", "/v1/topics/ledger", {**event, "retry": {"delays": [2], "max_attempts": 2}})
 
     def check(self):
-        recorder = self._sim.recorder
+        recorder = self._recorder
         for name in SUBSCRIBERS:
             listed = self._api.listed(f"/v1/deliveries?state=any&endpoint={name}")
             copies = {copy["event_id"]: copy["id"] for copy in listed}

@@ -14,8 +14,8 @@ NOT_BLOCKED = "no key stays blocked"
 
 
 class OrderedSenders(Actor):
-    def __init__(self, sim):
-        super().__init__(sim)
+    def __init__(self, tenant):
+        super().__init__(tenant)
         self._created = {key: {} for key in (*DESTINATIONS, "steady")}
         """For each key, the answer to each create, by id."""
         self._undone = set()
@@ -25,10 +25,10 @@ class OrderedSenders(Actor):
         self._api.request("PUT", "/v1/endpoints/ordered", {"url": "http://ordered.test/hook", **limit})
 
     def run(self):
-        self._sim.start_client(self._send_steadily)
+        self._tenant.start_client(self._send_steadily)
         for key in DESTINATIONS:
             for sender in range(SENDERS_PER_KEY):
-                self._sim.start_client(lambda key=key, sender=sender: self._send_all(key, sender))
+                self._tenant.start_client(lambda key=key, sender=sender: self._send_all(key, sender))
 
     def wait_for_catch_up(self):
         """Each delivery of a queue may have had to wait for a repair, so the queue gets time of its own."""
@@ -36,11 +36,11 @@ class OrderedSenders(Actor):
 
     def check(self):
         for created in self._created.values():
-            stuck = sorted(self._sim.recorder.unfinished & created.keys())
+            stuck = sorted(self._recorder.unfinished & created.keys())
             require(not stuck, f"{NOT_BLOCKED}: {stuck} are still pending")
             for name in created:
                 numbers = [attempt["number"] for attempt in self._ok("GET", f"/v1/deliveries/{name}").body["attempts"]]
-                sent = {arrival.attempt for arrival in self._sim.receivers.requests[name]}
+                sent = {arrival.attempt for arrival in self._receivers.requests[name]}
                 require(sent <= set(numbers), f"{IN_ORDER}: {name} was released again during its own attempt")
             for one, other in combinations(created, 2):
                 self._check_pair(one, other, created)
@@ -48,7 +48,7 @@ class OrderedSenders(Actor):
 
     def _check_pair(self, first, second, created):
         """Creates that overlap may be accepted in either order, but still go one at a time."""
-        recorder = self._sim.recorder
+        recorder = self._recorder
         first_claims, second_claims = (recorder.times_of(name, "sending") for name in (first, second))
         if not second_claims:
             return
@@ -64,7 +64,7 @@ class OrderedSenders(Actor):
 
     def _is_in(self, states, name, time):
         """Both just before that millisecond and at its end."""
-        history = [(0, None), *self._sim.recorder.states[name]]
+        history = [(0, None), *self._recorder.states[name]]
         return all([state for at, state in history if at <= moment][-1] in states for moment in (time - 1, time))
 
     def _send_all(self, key, sender):
@@ -85,7 +85,7 @@ class OrderedSenders(Actor):
             self._created[key][name] = result = self._api.request("POST", "/v1/deliveries", fields)
             require(result.is_ok, f"{name} was refused: {result.body}")
             if world.happens(0.3):
-                self._sim.start_client(lambda name=name: self._change(name))
+                self._tenant.start_client(lambda name=name: self._change(name))
 
     def _send_steadily(self):
         """Each is created at about the time when the one before it ends, so that joining races with leaving."""

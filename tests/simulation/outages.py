@@ -19,33 +19,33 @@ _RECOVERY_MS = 15 * MINUTE
 class Outages(Actor):
     """Nobody moves, cancels or replays these deliveries, so their retry plans alone say when they may die."""
 
-    def __init__(self, sim):
-        super().__init__(sim)
+    def __init__(self, tenant):
+        super().__init__(tenant)
         self._max_attempts = {}
         self._is_down = False
 
     def set_up(self):
         limits = self._world.random.choice([{}, {"max_concurrency": 2}, {"rate_limit": {"count": 4, "per": 2}}])
         self._api.request("PUT", f"/v1/endpoints/{NAME}", {"url": f"http://{HOST}/hook", **limits})
-        self._sim.receivers.own_answers[HOST] = lambda arrival: Response(500 if self._is_down else 200)
+        self._receivers.own_answers[HOST] = lambda arrival: Response(500 if self._is_down else 200)
 
     def run(self):
         world, random = self._world, self._world.random
         for number in range(DELIVERIES):
-            self._sim.start_client(lambda number=number: self._create(f"u{number}"))
+            self._tenant.start_client(lambda number=number: self._create(f"u{number}"))
         for _ in range(3):
             self._is_down = True
             world.sleep(random.uniform(MINUTE, 2 * MINUTE))
             self._is_down = False
             # Sometimes the receiver is back for just one request, so the retries that were brought forward fail.
-            until, arrivals = world.now + MINUTE, self._sim.receivers.by_host[HOST]
+            until, arrivals = world.now + MINUTE, self._receivers.by_host[HOST]
             seen, flaps = len(arrivals), world.happens(0.7)
             while world.now < until and not (flaps and len(arrivals) > seen):
                 world.sleep(50)
 
     def check(self):
         give_up_at = self._world.now + _RECOVERY_MS
-        while unfinished := self._sim.recorder.unfinished & self._max_attempts.keys():
+        while unfinished := self._recorder.unfinished & self._max_attempts.keys():
             require(self._world.now < give_up_at, f"{NEVER_BLOCKED}: {sorted(unfinished)}")
             self._world.sleep(5 * SECOND)
         for name, max_attempts in self._max_attempts.items():

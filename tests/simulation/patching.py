@@ -2,7 +2,6 @@
 
 import json
 
-from postdate.local.changes import follow_table
 from postdate.server.store.items import value_of
 from tests.simulation.actor import Actor
 from tests.simulation.network import Response
@@ -22,33 +21,34 @@ class Patchers(Actor):
         self._ok("PUT", _PATH, {**settings, "headers": dict.fromkeys(_HEADERS, "0")})
         self._stored_at = {header: {0: 0} for header in _HEADERS}
         """For each header, when the table first held each value. A patch is answered later than that."""
-        follow_table(self._sim.host.aws, self._sim.host.table_name, self._note_changes)
+        self._tenant.listeners.append(self._note_change)
         self._granted, self._revoked, self._ids = set(), set(), [f"crm-{number}" for number in range(DELIVERIES)]
-        self._sim.receivers.services["tokens.test"] = self._grant
-        self._sim.receivers.own_answers["crm.test"] = self._answer
+        self._receivers.services["tokens.test"] = self._grant
+        self._receivers.own_answers["crm.test"] = self._answer
 
     def run(self):
         moments = sorted(self._world.random.uniform(0, 5 * MINUTE) for _ in range(4))
         for header in _HEADERS:
-            self._sim.start_client(lambda header=header: self._patch(header, moments))
+            self._tenant.start_client(lambda header=header: self._patch(header, moments))
         for name in self._ids:
-            self._sim.start_client(lambda name=name: self._create(name, self._world.random.choice(moments)))
+            self._tenant.start_client(lambda name=name: self._create(name, self._world.random.choice(moments)))
 
     def check(self):
         self._wait_for(self._ids, SIGNED_IN)
-        for arrival in self._sim.receivers.by_host["crm.test"]:
+        for arrival in self._receivers.by_host["crm.test"]:
             has_token = arrival.headers.get("authorization") in self._granted
             require(has_token and arrival.path == f"/api/contacts/{arrival.id}", f"{SIGNED_IN}: {arrival.id}")
-            claimed_at = max(at for at in self._sim.recorder.times_of(arrival.id, "sending") if at <= arrival.at)
+            claimed_at = max(at for at in self._recorder.times_of(arrival.id, "sending") if at <= arrival.at)
             for header, stored_at in self._stored_at.items():
                 oldest = max(value for value, at in stored_at.items() if at + 2 * SECOND < claimed_at)
                 sent = int(arrival.headers[header])
                 require(sent >= oldest, f"{PATCHES_HOLD}: {arrival.id} had {header} {sent}, not {oldest}")
 
-    def _note_changes(self, changes):
-        for item in (item for key, item in changes if key == ("endpoints", "crm")):
-            for header, value in json.loads(value_of(item, "doc"))["settings"]["headers"].items():
-                self._stored_at[header].setdefault(int(value), self._world.now)
+    def _note_change(self, key, item):
+        if item and key == ("endpoints", "crm"):
+            headers = json.loads(value_of(item, "doc"))["settings"]["headers"]
+            for header in _HEADERS:
+                self._stored_at[header].setdefault(int(headers[header]), self._world.now)
 
     def _patch(self, header, moments):
         began = self._world.now
@@ -67,7 +67,7 @@ class Patchers(Actor):
     def _grant(self, arrival):
         if self._world.happens(self._sim.faults.receiver_trouble / 2):
             return Response(503)
-        token = f"token-{len(self._granted)}"
+        token = f"token-{len(self._granted)}{self._tenant.mark}"
         self._granted.add(f"Bearer {token}")
         return Response(200, body=json.dumps({"access_token": token, "expires_in": 120}).encode())
 

@@ -12,15 +12,16 @@ IN_TRANSIT_MS = 50
 
 
 class Audit:
-    def __init__(self, sim, history, final):
-        self.sim, self.history, self.final = sim, history, final
-        self.skew = sim.profile.skew_ms
-        self.arrivals = sim.receivers.requests[history.id]
+    def __init__(self, tenant, history, final):
+        self.sim, self.history, self.final = tenant.sim, history, final
+        self.tenant, self.recorder, self.receivers = tenant, tenant.recorder, tenant.receivers
+        self.skew = tenant.sim.profile.skew_ms
+        self.arrivals = tenant.receivers.requests[history.id]
         self.sends = [arrival for arrival in self.arrivals if arrival.path != "/check"]
         self.replays = history.applied("replay")
 
     def require(self, holds, promise, detail=""):
-        require(holds, f"{promise}: {self.history.id} {detail}" if not holds else "")
+        require(holds, f"{promise}: {self.history.id} of {self.tenant} {detail}" if not holds else "")
 
     def replayed_between(self, since, until):
         return any(action.result.ended >= since and action.result.began <= until for action in self.replays)
@@ -31,7 +32,7 @@ def nothing_is_lost(audit):
     audit.require(final is not None, "lost", "was accepted and is in no list")
     match final["state"], final["reason"]:
         case "delivered", _:
-            explained = audit.sim.receivers.has_committed(history.id)
+            explained = audit.receivers.has_committed(history.id)
         case "cancelled", "superseded":
             explained = "debounce" in history.fields
         case "cancelled", _:
@@ -80,18 +81,18 @@ def nothing_is_sent_past_its_expiry(audit):
 
 
 def every_request_is_within_a_lease(audit):
-    claims = audit.sim.recorder.times_of(audit.history.id, "sending")
+    claims = audit.recorder.times_of(audit.history.id, "sending")
     for arrival in audit.arrivals:
         is_covered = any(0 <= arrival.at - claimed_at <= LEASE_MS for claimed_at in claims)
         audit.require(is_covered, "sent after its lease had lapsed", f"attempt {arrival.attempt}")
 
 
 def nothing_follows_an_acceptance(audit):
-    for recorded_at in audit.sim.recorder.times_of(audit.history.id, "delivered"):
+    for recorded_at in audit.recorder.times_of(audit.history.id, "delivered"):
         for arrival in audit.arrivals:
             is_fine = arrival.at <= recorded_at or audit.replayed_between(recorded_at, arrival.at)
             audit.require(is_fine, "sent after it was accepted")
-    audit.require(audit.sim.recorder.reopenings(audit.history.id) <= len(audit.replays), "revived without a replay")
+    audit.require(audit.recorder.reopenings(audit.history.id) <= len(audit.replays), "revived without a replay")
 
 
 def nothing_follows_a_cancel(audit):
@@ -114,7 +115,7 @@ def attempts_stay_within_budget(audit):
 
 def one_effect_for_each_id(audit):
     fields = audit.history.fields
-    audit.require(audit.sim.receivers.effects[fields["payload"]["work"]] <= {audit.history.id}, "done under two ids")
+    audit.require(audit.receivers.effects[fields["payload"]["work"]] <= {audit.history.id}, "done under two ids")
     audit.require(len({arrival.body for arrival in audit.sends}) <= 1, "sent with different bytes")
     sends_blindly = fields["retry"]["on_unknown"] and "check_url" not in fields
     if not (sends_blindly or audit.replays or "receipt_timeout" in fields):
@@ -133,13 +134,13 @@ def every_request_is_in_the_ledger(audit):
 
 def callbacks_arrive(audit):
     for state in ("dead", "delivered") if "callback_url" in audit.history.fields else ():
-        arrived = audit.sim.receivers.callbacks[audit.history.id, f"delivery.{state}"]
-        owed = len(audit.sim.recorder.times_of(audit.history.id, state))
+        arrived = audit.receivers.callbacks[audit.history.id, f"delivery.{state}"]
+        owed = len(audit.recorder.times_of(audit.history.id, state))
         audit.require(len(arrived) == owed, "callbacks", f"{len(arrived)} arrived and {owed} were owed")
 
 
 def finishes_in_time(audit):
-    fields, (finished_at, state) = audit.history.fields, audit.sim.recorder.states[audit.history.id][-1]
+    fields, (finished_at, state) = audit.history.fields, audit.recorder.states[audit.history.id][-1]
     if state not in PENDING:
         # Allow for waits that are not Postdate's doing: a retry delay, the receiver's own work, an endpoint's limits.
         planned = 25 * SECOND + ("receipt_timeout" in fields) * 2 * MINUTE + ("endpoint" in fields) * audit.sim.drain_ms

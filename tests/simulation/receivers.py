@@ -1,10 +1,9 @@
-"""Receivers that fail, hang, or commit and then drop the connection. They record what they saw and did."""
+"""A tenant's receivers, which fail, hang, or commit and drop the connection. They record what they saw and did."""
 
 import json
 from collections import defaultdict
 from dataclasses import replace
 
-from tests.simulation.fifo_queue import FifoQueue
 from tests.simulation.network import Response
 from tests.simulation.world import MINUTE, SECOND
 
@@ -23,10 +22,10 @@ TROUBLES = {
 
 
 class Receivers:
-    def __init__(self, sim):
-        self._sim, self._world = sim, sim.world
+    def __init__(self, tenant):
+        self._tenant, self._sim, self._world = tenant, tenant.sim, tenant.sim.world
         self.requests = defaultdict(list)
-        """By webhook id, checks included."""
+        """By the delivery's id, checks included."""
         self.by_host = defaultdict(list)
         self.effects = defaultdict(set)
         """For each piece of work, the webhook ids under which it was done. Each id is done once."""
@@ -36,7 +35,6 @@ class Receivers:
         self.services = {}
         """The same for hosts whose requests are not webhooks, such as a token URL."""
         self._committed = set()
-        self._fifo_queue = FifoQueue()
 
     def has_committed(self, webhook_id):
         return webhook_id in self._committed
@@ -44,13 +42,11 @@ class Receivers:
     def answer(self, arrival):
         if arrival.host in self.services:
             return self.services[arrival.host](arrival)
-        if arrival.headers.get("x-amz-target") == "AmazonSQS.SendMessage":
-            self._sim.occurred["event", "message sent to a queue"] += 1
-            self._fifo_queue.unwrap(arrival)
         self.requests[arrival.id].append(arrival)
         self.by_host[arrival.host].append(arrival)
         response = self._respond(arrival)
-        self._world.note("request", arrival.method, arrival.host, arrival.id, arrival.attempt, response.status)
+        name = self._tenant.qualified(arrival.id)
+        self._world.note("request", arrival.method, arrival.host, name, arrival.attempt, response.status)
         return response
 
     def _respond(self, arrival):
@@ -76,12 +72,12 @@ class Receivers:
 
     def _accept(self, arrival):
         if "deduplication-id" in arrival.headers:
-            return self._fifo_queue.take(arrival, self._start_work)
+            return self._sim.receivers.fifo_queue.take(arrival, self._start_work)
         return self._start_work(arrival)
 
     def _start_work(self, arrival):
         if "postdate-receipt-url" in arrival.headers:
-            self._world.spawn(lambda: self._long_job(arrival))
+            self._tenant.spawn(lambda: self._long_job(arrival))
             return Response(202)
         self._commit(arrival)
         if "postdate-run" not in arrival.headers:
@@ -105,7 +101,7 @@ class Receivers:
         def report(status):
             if is_troubled():
                 world.sleep(world.random.uniform(0, 2 * MINUTE))  # May outlast the receipt timeout.
-            return self._sim.api.request("POST", path, {"status": status}).status
+            return self._tenant.api.request("POST", path, {"status": status}).status
 
         for _ in range(world.random.randrange(3)):
             world.sleep(world.random.uniform(0, 15 * SECOND))

@@ -18,17 +18,17 @@ class Replacers(Actor):
 
     def run(self):
         for number in range(DELIVERIES):
-            self._sim.start_client(lambda number=number: self._keep_replacing(f"replaced-{number}"))
+            self._tenant.start_client(lambda number=number: self._keep_replacing(f"replaced-{number}"))
 
     def check(self):
         self._wait_for(self._accepted, ONE_FORM)
         for name, form in self._accepted.items():
             wanted = _HOSTS["url" if "url" in form else "endpoint"], form["headers"]["X-Form"], form["payload"]
-            for arrival in self._sim.receivers.requests[name]:
+            for arrival in self._receivers.requests[name]:
                 sent = arrival.host, arrival.headers["x-form"], arrival.json()
                 require(sent == wanted, f"{ONE_FORM}: {name} came as {sent}, not {wanted}")
                 require(arrival.at + self._sim.profile.skew_ms >= form["at"], f"{ONE_FORM}: {name} came early")
-            is_cancelled = self._sim.recorder.states[name][-1][1] == "cancelled"
+            is_cancelled = self._recorder.states[name][-1][1] == "cancelled"
             require(name in self._cancelled or not is_cancelled, f"{ONE_FORM}: {name} stayed cancelled")
 
     def _keep_replacing(self, name):

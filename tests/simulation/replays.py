@@ -17,17 +17,17 @@ _CLOCK_DOUBT_MS = 7 * SECOND
 class Replayers(Actor):
     def set_up(self):
         # It refuses for good, so a replayed delivery is soon dead again, where a careless replay would find it.
-        self._sim.receivers.own_answers["refusing.test"] = lambda arrival: Response(400)
-        self._sim.receivers.own_answers["failing.test"] = lambda arrival: Response(500)
+        self._receivers.own_answers["refusing.test"] = lambda arrival: Response(400)
+        self._receivers.own_answers["failing.test"] = lambda arrival: Response(500)
         self._ids = {tag: [f"{tag}-{number}" for number in range(MEMBERS)] for tag in ("replayed", "undone")}
         self._due, self._dead_before_replay, self._before_cancel = {}, set(), {}
 
     def run(self):
-        self._sim.start_client(self._replay)
+        self._tenant.start_client(self._replay)
         self._cancel_and_undo()
 
     def check(self):
-        recorder = self._sim.recorder
+        recorder = self._recorder
         self._wait_for(self._ids["replayed"], REPLAYED_ONCE)
         self._wait_for(self._ids["undone"], UNDONE)
         for name in self._ids["replayed"]:
@@ -39,7 +39,7 @@ class Replayers(Actor):
             is_back = since == ["dead"] if was == "dead" else bool(since) and since[0] in PENDING
             is_back |= was == "sending" and since == ["dead"]  # Its attempt failed for good under the cancel.
             require(is_back and "cancelled" not in since, f"{UNDONE}: {name} went through {states}")
-            for arrival in self._sim.receivers.requests[name]:
+            for arrival in self._receivers.requests[name]:
                 require(arrival.attempt <= _MAX_ATTEMPTS, f"{UNDONE}: {name} got a fresh budget")
                 require(arrival.at + self._sim.profile.skew_ms >= self._due[name], f"{UNDONE}: {name} came early")
 
@@ -68,10 +68,10 @@ class Replayers(Actor):
         as_of = millis(self._bulk("cancel", {"tag": "undone"})["as_of"])
         for name in self._ids["undone"]:
             if self._state(name) == "cancelled":
-                self._before_cancel[name] = self._sim.recorder.states[name][-2][1]
+                self._before_cancel[name] = self._recorder.states[name][-2][1]
         self._world.sleep(_CLOCK_DOUBT_MS + self._world.random.uniform(0, MINUTE))
         # A first call whose answer was lost has cancelled some of them before `as_of`.
         self._bulk("replay", {"state": "cancelled", "tag": "undone", "since": min(began, as_of) - _CLOCK_DOUBT_MS})
 
     def _state(self, name):
-        return self._sim.recorder.states[name][-1][1]
+        return self._recorder.states[name][-1][1]

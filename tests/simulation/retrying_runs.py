@@ -15,7 +15,7 @@ _MAX_ATTEMPTS = 10
 class RetryingRuns(Actor):
     def set_up(self):
         self._is_down = True
-        self._sim.receivers.own_answers["retrying.test"] = lambda arrival: Response(500 if self._is_down else 200)
+        self._receivers.own_answers["retrying.test"] = lambda arrival: Response(500 if self._is_down else 200)
         definition = {
             "url": "http://retrying.test/hook",
             "every": _EVERY_MS / 1000,

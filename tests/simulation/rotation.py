@@ -22,16 +22,16 @@ class Rotation(Actor):
 
     def run(self):
         for path in _HOSTS:
-            self._sim.start_client(lambda path=path: self._rotate_secret(path))
+            self._tenant.start_client(lambda path=path: self._rotate_secret(path))
         for number in range(DELIVERIES):
-            self._sim.start_client(lambda number=number: self._create(f"signed-{number}"))
+            self._tenant.start_client(lambda number=number: self._create(f"signed-{number}"))
         self._rotate_keys()
 
     def check(self):
         for path, hosts in _HOSTS.items():
-            for arrival in (arrival for host in hosts for arrival in self._sim.receivers.by_host[host]):
+            for arrival in (arrival for host in hosts for arrival in self._receivers.by_host[host]):
                 secret = next(secret for since, secret in reversed(self._installed[path]) if since <= arrival.at)
-                require(_verifies(arrival, secret), f"{VERIFIES}: attempt {arrival.attempt} of {arrival.id}")
+                require(verifies(arrival, secret), f"{VERIFIES}: attempt {arrival.attempt} of {arrival.id}")
 
     def _read(self, path):
         return self._ok("GET", path).body["secret"]
@@ -71,8 +71,8 @@ class Rotation(Actor):
             world.sleep(world.random.uniform(0, 2 * MINUTE))
 
 
-def _verifies(arrival, secret):
+def verifies(arrival, secret):
     """As the Standard Webhooks specification has it, with none of Postdate's code."""
-    signed = f"{arrival.id}.{arrival.headers['webhook-timestamp']}.".encode() + arrival.body
+    signed = f"{arrival.headers['webhook-id']}.{arrival.headers['webhook-timestamp']}.".encode() + arrival.body
     signature = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), signed, "sha256")
     return f"v1,{base64.b64encode(signature).decode()}" in arrival.headers["webhook-signature"].split()

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 
 from postdate.local.changes import follow_table
 from postdate.local.emulator import ministack
@@ -12,58 +11,31 @@ from postdate.local.host import LOCAL_PARAMETERS, Host, Options
 from postdate.server.platform import Platform
 from tests.simulation import coverage
 from tests.simulation.api import ROOT_KEY, Api
-from tests.simulation.bodies import LargeBodies
-from tests.simulation.campaigns import Campaign
-from tests.simulation.clients import RATE_COUNT, RATE_PER_MS, Clients
+from tests.simulation.bucket import BucketWatch
+from tests.simulation.clients import RATE_COUNT, RATE_PER_MS
 from tests.simulation.commits import SlowCommits
+from tests.simulation.deletion import Deletion
 from tests.simulation.fault_profile import HEALTHY, random_profile
-from tests.simulation.groups import GroupOwners
 from tests.simulation.index import LaggingIndexes
 from tests.simulation.lambdas import Lambdas
-from tests.simulation.migration import Upgrade
 from tests.simulation.network import Network
-from tests.simulation.ordered_events import OrderedPublisher
-from tests.simulation.ordering import OrderedSenders
-from tests.simulation.outages import Outages
+from tests.simulation.ownership import Owners
 from tests.simulation.pages import ALL_PAGES, SHORT_SWEEPS, SMALL_BURSTS, small_pages
-from tests.simulation.patching import Patchers
 from tests.simulation.promises import PROMISES, RECOVERY_MS, Audit
 from tests.simulation.queue import UnreliableQueue
-from tests.simulation.receivers import Receivers
 from tests.simulation.recorder import StateRecorder
-from tests.simulation.replacing import Replacers
-from tests.simulation.replays import Replayers
-from tests.simulation.retrying_runs import RetryingRuns
-from tests.simulation.rotation import Rotation
-from tests.simulation.schedules import Operator
+from tests.simulation.router import Router
 from tests.simulation.sdk import boto3_on_virtual_time
-from tests.simulation.send_hours import OfficeHours
-from tests.simulation.stack_promises import STACK_PROMISES
+from tests.simulation.separation import STATES, lists_and_counts_are_exact
+from tests.simulation.stack_promises import STACK_PROMISES, TENANT_PROMISES
 from tests.simulation.table import LeanTable
-from tests.simulation.topics import TopicPublisher
+from tests.simulation.tenant import Tenant
 from tests.simulation.world import MINUTE, SECOND, SkewedClock, Violation, World, require
 
 DELIVERIES_PER_SEED = 300
 """By the clients that every seed has. Callbacks, and the users of each feature, add more."""
 SEEDS_PER_BOTO3_SEED = 50
 _DAY = 24 * 60 * MINUTE
-_OPERATORS = {
-    "outages": Outages,
-    "schedules": partial(Operator, name="job"),
-    "retrying_runs": RetryingRuns,
-    "topics": TopicPublisher,
-    "groups": GroupOwners,
-    "bodies": LargeBodies,
-    "order": OrderedSenders,
-    "ordered_events": OrderedPublisher,
-    "rotation": Rotation,
-    "replacing": Replacers,
-    "replays": Replayers,
-    "patching": Patchers,
-    "migration": Upgrade,
-    "campaign": Campaign,
-    "send_hours": OfficeHours,  # Last, so that the others have stopped while it waits for an opening.
-}
 
 
 @dataclass(frozen=True)
@@ -107,15 +79,19 @@ class Simulation:
         emulator = ministack if uses_boto3 else LeanTable()
         self.host = Host(options, emulator, Platform(clock=SkewedClock(world)))
         self.commits = SlowCommits(self, emulator)
-        self.indexes, self.recorder = LaggingIndexes(self), StateRecorder(world)
+        self.indexes, self.recorder = LaggingIndexes(self), StateRecorder(world, traces=True)
         follow_table(self.host.aws, self.host.table_name, self._note_changes)
         self.queue, self.network, self.lambdas = UnreliableQueue(self), Network(self), Lambdas(self, uses_boto3)
-        self.api, self.receivers = Api(self), Receivers(self)
-        self.clients = Clients(self)
-        self.operators = [make(self) for feature, make in _OPERATORS.items() if feature in profile.features]
+        self.api, self.receivers, self.bucket = Api(self), Router(self), BucketWatch(self)
+        self.tenants, self.owners, self.deletion = [], Owners(self), None
+        Tenant(self)
         self.faults_ended_at = self.drain_ms = self.sweeps_in_the_fault_phase = 0
         self.sent_in_the_blackout = Counter()
         self._busy_clients, self._is_sweeping = 0, True
+
+    @property
+    def living_tenants(self):
+        return [tenant for tenant in self.tenants if not tenant.deletion]
 
     def close(self):
         self.world.abandon()
@@ -138,26 +114,41 @@ class Simulation:
         self.world.spawn(run)
 
     def scenario(self):
-        for actor in (self.clients, *self.operators):
-            actor.set_up()
+        if "tenants" in self.profile.features:
+            self._add_tenants()
+        for tenant in self.tenants:
+            tenant.set_up()
         self.world.spawn(self.sweep_each_minute)
         self._run_with_faults()
         self._recover()
-        for operator in self.operators:
-            if self.profile.blackout_ms:
-                operator.wait_for_catch_up()
-            operator.check()
-            operator.delete()
+        if self.deletion:
+            self.deletion.wait_for_the_end()
+        for tenant in self.living_tenants:
+            for operator in tenant.operators:
+                if self.profile.blackout_ms:
+                    operator.wait_for_catch_up()
+                operator.check()
+                operator.delete()
         # A callback has the default retries, so its fourth failure is followed by a wait of hours.
         timeout_ms = max(0, self.recorder.last_planned_retry - self.world.now) + 20 * MINUTE
         self._wait_until(lambda: not (self.recorder.unfinished or self.queue.size), timeout_ms, "timers never stop")
         self._audit()
 
+    def _add_tenants(self):
+        """The name of the one that is deleted is the start of its neighbour's."""
+        Tenant(self, "shop:12").create(key_for=self.world.random.choice(["shop:*", None]))
+        doomed = Tenant(self, "shop:1")
+        doomed.create(key_for=doomed.name)
+        self.deletion = Deletion(doomed)
+        self.deletion.set_up()
+
     def _run_with_faults(self):
         world, profile = self.world, self.profile
         self.faults = profile.faults
-        for task in (*self.clients.tasks(), *(operator.run for operator in self.operators)):
-            self.start_client(task)
+        for tenant in self.tenants:
+            tenant.start()
+        if self.deletion:
+            self.start_client(self.deletion.run)
         with small_pages(SHORT_SWEEPS if profile.has_short_sweeps else {}):
             world.sleep(profile.fault_phase_ms)
         self.faults = replace(HEALTHY, timer_lost=1) if profile.blackout_ms else HEALTHY
@@ -169,35 +160,32 @@ class Simulation:
         self.faults, self.faults_ended_at = HEALTHY, world.now
 
     def _recover(self):
-        behind_limits = sum("endpoint" in history.fields for history in self.clients.histories)
+        tenants = self.living_tenants
+        behind_limits = max(sum("endpoint" in one.fields for one in tenant.clients.histories) for tenant in tenants)
         self.drain_ms = behind_limits * (RATE_PER_MS + 2 * SECOND) // RATE_COUNT
-        if self.operators:
+        if tenants[0].operators:
             self.world.sleep(RECOVERY_MS)
-        ids = {history.id for history in self.clients.histories}
+        ids = {tenant.qualified(history.id) for tenant in tenants for history in tenant.clients.histories}
         self._wait_until(lambda: not self.recorder.unfinished & ids, 10 * MINUTE + 2 * RECOVERY_MS, "slow to recover")
 
     def _audit(self):
         self.world.sleep(max(self.profile.faults.index_lag_ms, HEALTHY.index_lag_ms))
         status = self.api.request("GET", "/v1/status").body
         require(status["oldest_overdue_seconds"] == 0, "something is overdue when all is finished")
-        lists = (self.api.listed(f"/v1/deliveries?state={s}") for s in ("pending", "delivered", "dead", "cancelled"))
-        finals = {delivery["id"]: delivery for listed in lists for delivery in listed}
-        for history in self.clients.histories:
-            audit = Audit(self, history, finals.get(history.id))
-            for promise in PROMISES:
-                promise(audit)
+        finals = {tenant: _audited(tenant) for tenant in self.living_tenants}
         for promise in STACK_PROMISES:
             promise(self)
+        if self.deletion:
+            lists_and_counts_are_exact(self)
+            self.deletion.check()
         self._is_sweeping = False
-        with_bodies = [operator for operator in self.operators if isinstance(operator, LargeBodies)]
-        for operator in with_bodies:
-            operator.check_after(3 * 60 * MINUTE)
+        self.bucket.check_after(3 * 60 * MINUTE)
         self.world.sleep(31 * _DAY)
-        kept = {d["id"] for state in ("pending", "dead") for d in self.api.listed(f"/v1/deliveries?state={state}")}
-        expected = {name for name, delivery in finals.items() if delivery["state"] in ("scheduled", "dead")}
-        require(kept == expected, f"lost to the TTL: {sorted(expected - kept)}")
-        for operator in with_bodies:
-            operator.check_after(2 * _DAY)
+        for tenant, deliveries in finals.items():
+            kept = _listed(tenant, ("pending", "dead")).keys()
+            expected = {name for name, delivery in deliveries.items() if delivery["state"] in ("scheduled", "dead")}
+            require(kept == expected, f"lost to the TTL: {sorted(expected - kept)} of {tenant}")
+        self.bucket.check_after(2 * _DAY)
 
     def _wait_until(self, condition, timeout_ms, failure_message):
         deadline = self.world.now + timeout_ms
@@ -218,6 +206,23 @@ class Simulation:
     def _note_changes(self, changes):
         self.indexes.note(changes)
         self.recorder.note(changes)
+        self.owners.note(changes)
         self.occurred["timer", "row in the high shard"] += coverage.rows_in_the_high_shard(changes)
         for name in coverage.continuations_in(changes):
             self.occurred["continuation", name] += 1
+
+
+def _listed(tenant, states):
+    return {one["id"]: one for state in states for one in tenant.api.listed(f"/v1/deliveries?state={state}")}
+
+
+def _audited(tenant):
+    """Checks the promises to one tenant, and gives its deliveries by id."""
+    finals = _listed(tenant, STATES)
+    for history in tenant.clients.histories:
+        audit = Audit(tenant, history, finals.get(history.id))
+        for promise in PROMISES:
+            promise(audit)
+    for promise in TENANT_PROMISES:
+        promise(tenant)
+    return finals

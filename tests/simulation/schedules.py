@@ -10,10 +10,10 @@ from tests.support.rig import millis
 
 
 class Operator(Actor):
-    def __init__(self, sim, name):
-        super().__init__(sim)
+    def __init__(self, tenant, name):
+        super().__init__(tenant)
         self.name = name
-        random = sim.world.random
+        random = self._world.random
         self._path = f"/v1/schedules/{name}"
         minutes = random.choice([1, 2, 3])
         self._every_ms = minutes * MINUTE
@@ -101,12 +101,12 @@ class Operator(Actor):
         reasons = [ending["reason"] for ending in (*run["history"], run)]
         require("batch_record_gone" not in reasons, f"a run lost its batch: {run}")
         cursors = [None, *map(str, range(1, BATCHES_PER_RUN))]
-        done = [self._sim.receivers.effects[run["id"], cursor] for cursor in cursors]
+        done = [self._receivers.effects[run["id"], cursor] for cursor in cursors]
         require(all(len(ids) <= 1 for ids in done), f"a batch was done under two ids: {run}")
         if run["status"] == "succeeded":
             is_right = all(done) and (run["batches"], run["count"]) == (len(done), len(done) * ROWS_PER_BATCH)
             require(is_right, f"a run is miscounted: {run}")
         if run["status"] in ("missed", "skipped"):
             require(not any(done), f"a run that is {run['status']} was sent: {run}")
-        for arrival in (a for ids in done for id_ in ids for a in self._sim.receivers.requests[id_]):
+        for arrival in (a for ids in done for id_ in ids for a in self._receivers.requests[id_]):
             require(arrival.at + 2 * self._sim.profile.skew_ms >= millis(run["window"]), f"a run was early: {run}")

@@ -47,18 +47,18 @@ class OfficeHours(Actor):
         self._letters, self._is_down = {}, False
         self._ok("PUT", f"/v1/endpoints/{_ENDPOINT}", {"url": "http://office.test/hook", **random.choice(_LIMITS)})
         for host in ("office.test", "letterbox.test"):
-            self._sim.receivers.own_answers[host] = self._answer
+            self._receivers.own_answers[host] = self._answer
 
     def run(self):
         for number in range(DELIVERIES):
-            self._sim.start_client(partial(self._send, f"letter{number}"))
+            self._tenant.start_client(partial(self._send, f"letter{number}"))
         self._world.sleep(min(self._closings) - self._world.random.uniform(0, 3 * MINUTE) - self._world.now)
         self._is_down = True
         self._world.sleep(self._world.random.uniform(3 * MINUTE, 7 * MINUTE))
         self._is_down = False
 
     def check(self):
-        world, recorder = self._world, self._sim.recorder
+        world, recorder = self._world, self._recorder
         minutes = range(world.start, world.start + _OPEN_FOR_GOOD_MS, MINUTE)
         closed = [at for at in minutes if not all(letter.is_within_hours(at) for letter in self._letters.values())]
         while world.now < max(closed, default=0) + MINUTE and recorder.unfinished & self._letters.keys():
@@ -66,7 +66,7 @@ class OfficeHours(Actor):
         self._wait_for(self._letters, SENT_IN_THE_END)
         for letter in self._letters.values():
             final = self._ok("GET", f"/v1/deliveries/{letter.id}").body
-            arrivals = self._sim.receivers.requests[letter.id]
+            arrivals = self._receivers.requests[letter.id]
             self._require_within_hours(letter, final, arrivals)
             self._require_sent(letter, final, arrivals)
             self._require_spread(letter, arrivals)
@@ -85,7 +85,7 @@ class OfficeHours(Actor):
 
         for arrival in arrivals:
             require_one_within("a request", arrival.at, arrival.at - skew - IN_TRANSIT_MS, arrival.at + skew)
-        for claimed_at in self._sim.recorder.claims[letter.id]:
+        for claimed_at in self._recorder.claims[letter.id]:
             require_one_within("a claim", claimed_at)
         for attempt in final["attempts"]:
             require_one_within("a ledger entry", millis(attempt["started_at"]))
@@ -137,7 +137,7 @@ class OfficeHours(Actor):
         letter.created = self._ok("POST", "/v1/deliveries", fields)
         if letter.fate == "refuses":
             world.sleep(closes_at + random.uniform(0, 2 * MINUTE) - world.now)
-            if self._sim.recorder.states[name][-1][1] == "dead":
+            if self._recorder.states[name][-1][1] == "dead":
                 letter.fate = "accepts"
                 letter.replayed = self._ok("POST", f"/v1/deliveries/{name}/replay")
                 if not letter.is_within_hours(world.now):

@@ -11,42 +11,46 @@ from tests.simulation.outages import NEVER_BLOCKED
 from tests.simulation.world import MINUTE, SECOND, require
 
 
-def the_rate_holds_at_the_receiver(sim):
-    times = [arrival.at for arrival in sim.receivers.by_host["rate-limited.test"]]
+def the_rate_holds_at_the_receiver(tenant):
+    least_ms = RATE_PER_MS - 2 * tenant.sim.profile.skew_ms
+    times = [arrival.at for arrival in tenant.receivers.by_host["rate-limited.test"]]
     for first, one_too_many in zip(times, times[RATE_COUNT:], strict=False):
         apart = one_too_many - first
-        require(apart >= RATE_PER_MS - 2 * sim.profile.skew_ms, f"over the rate limit: {RATE_COUNT + 1} in {apart} ms")
+        require(
+            apart >= least_ms,
+            f"over the rate limit: {RATE_COUNT + 1} in {apart} ms",
+        )
 
 
-def concurrency_holds_at_the_receiver(sim):
+def concurrency_holds_at_the_receiver(tenant):
     in_flight = []
-    for arrival in sim.receivers.by_host["concurrency-limited.test"]:
+    for arrival in tenant.receivers.by_host["concurrency-limited.test"]:
         in_flight = [other for other in in_flight if other.ended_at > arrival.at] + [arrival]
         require(len(in_flight) <= MAX_CONCURRENCY, f"over the concurrency limit: {[other.id for other in in_flight]}")
 
 
-def a_pause_holds_within_two_seconds(sim):
-    for name, paused_at, resumed_at in sim.clients.pauses:
-        for arrival in sim.receivers.by_host[f"{name}.test"]:
+def a_pause_holds_within_two_seconds(tenant):
+    for name, paused_at, resumed_at in tenant.clients.pauses:
+        for arrival in tenant.receivers.by_host[f"{name}.test"]:
             # A check that was under way at the pause is still followed by its request.
-            first = next(other for other in sim.receivers.requests[arrival.id] if other.attempt == arrival.attempt)
+            first = next(other for other in tenant.receivers.requests[arrival.id] if other.attempt == arrival.attempt)
             require(not paused_at + 2 * SECOND < first.at < resumed_at, f"sent while paused: {arrival.id}")
 
 
-def no_backlog_is_left(sim):
+def no_backlog_is_left(tenant):
     held = {
         endpoint["name"]: endpoint["held"]
-        for endpoint in sim.api.request("GET", "/v1/endpoints").body["items"]
+        for endpoint in tenant.api.request("GET", "/v1/endpoints").body["items"]
         if endpoint["held"]
     }
     require(not held, f"{NEVER_BLOCKED}: {held}")
 
 
-def one_untried_delivery_for_each_debounce_key(sim):
+def one_untried_delivery_for_each_debounce_key(tenant):
     spans = defaultdict(list)
-    for history in sim.clients.histories:
+    for history in tenant.clients.histories:
         if "debounce" in history.fields:
-            states = sim.recorder.states[history.id]
+            states = tenant.recorder.states[history.id]
             left_at = next((time for time, state in states if state not in ("scheduled", "held")), float("inf"))
             spans[history.fields["debounce"]["key"]].append((states[0][0], left_at, history.id))
     for of_one_key in spans.values():
@@ -87,12 +91,14 @@ def an_outcome_is_lost_only_with_cause(sim):
         require(not sim.occurred["event", "lease expired"], "an outcome was lost by a worker that was still running")
 
 
-STACK_PROMISES = (
+TENANT_PROMISES = (
     the_rate_holds_at_the_receiver,
     concurrency_holds_at_the_receiver,
     a_pause_holds_within_two_seconds,
     no_backlog_is_left,
     one_untried_delivery_for_each_debounce_key,
+)
+STACK_PROMISES = (
     timers_do_not_multiply,
     an_outcome_is_lost_only_with_cause,
     the_sweep_leaves_finished_deliveries_alone,

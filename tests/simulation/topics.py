@@ -13,8 +13,8 @@ PROMISE = "a fan-out makes each copy once"
 
 
 class TopicPublisher(Actor):
-    def __init__(self, sim):
-        super().__init__(sim)
+    def __init__(self, tenant):
+        super().__init__(tenant)
         self._published = {}
         self._changes = defaultdict(list)
         """For each endpoint, the answer to each change, and whether it subscribes afterwards."""
@@ -25,17 +25,17 @@ class TopicPublisher(Actor):
 
     def run(self):
         for name in CHANGING:
-            self._sim.start_client(lambda name=name: self._come_and_go(name))
+            self._tenant.start_client(lambda name=name: self._come_and_go(name))
         for number in range(EVENTS):
-            self._sim.start_client(lambda number=number: self._publish(f"event-{number}"))
+            self._tenant.start_client(lambda number=number: self._publish(f"event-{number}"))
 
     def check(self):
         copies = defaultdict(list)
         for name in (*STEADY, *CHANGING):
             for copy in self._api.listed(f"/v1/deliveries?state=any&endpoint={name}"):
                 copies[copy["event_id"]].append(copy)
-                numbers = [arrival.attempt for arrival in self._sim.receivers.requests[copy["id"]]]
-                was_made_again = self._sim.recorder.reopenings(copy["id"]) or len(numbers) > len(set(numbers))
+                numbers = [arrival.attempt for arrival in self._receivers.requests[copy["id"]]]
+                was_made_again = self._recorder.reopenings(copy["id"]) or len(numbers) > len(set(numbers))
                 require(not was_made_again, f"{PROMISE}: {copy['id']} was made twice")
         for event_id, result in self._published.items():
             made = Counter(copy["endpoint"] for copy in copies[event_id])

@@ -1,0 +1,54 @@
+"""Whose each item of the table is. Work that is done for one tenant may not write another's."""
+
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from postdate.server.store import keys
+from tests.simulation.world import require
+
+NOTHING_CROSSES = "nothing crosses between tenants"
+_STACK_KINDS = ("stack", "sweeps", "arming", "migration", "bodychecks")
+
+_acting = ContextVar("acting", default=None)
+
+
+@contextmanager
+def acting_for(tenant):
+    """Goes around a tenant's call to the API, and around the work for one of its timers."""
+    token = _acting.set(tenant)
+    try:
+        yield
+    finally:
+        _acting.reset(token)
+
+
+class Owners:
+    def __init__(self, sim):
+        self._sim, self._by_key = sim, {}
+
+    def named_in(self, text):
+        """The tenant whose stored id is in the text, if any."""
+        return next((tenant for tenant in reversed(self._sim.tenants) if tenant.id and tenant.id in text), None)
+
+    def of_timer(self, timer):
+        if timer.kind == "job":
+            return self._by_key.get(keys.job(timer.id))
+        return None if timer.kind == "arm" else self.named_in(timer.id) or self._sim.tenants[0]
+
+    def note(self, changes):
+        """Passes each change on to the tenant whose item it is."""
+        acting = _acting.get()
+        for key, item in changes:
+            if owner := self._owner_of(key, item, acting):
+                require(acting in (None, owner), f"{NOTHING_CROSSES}: {acting} wrote {key}, of {owner}")
+                self._by_key[key] = owner
+                owner.note_change(key, item)
+
+    def _owner_of(self, key, item, acting):
+        """None for the stack's own. A key that is a hash belongs to the tenant for which it was first written."""
+        if key.kind in _STACK_KINDS or (key.kind == keys.JOBS and "check_bodies" in str(item or key)):
+            return None
+        named = self.named_in(key.pk + key.sk)
+        if key.kind == "delivery":
+            return named or self._sim.tenants[0]
+        return named or self._by_key.get(key) or acting or self.named_in(str(item))

@@ -1,0 +1,18 @@
+"""Reading what an item of the table holds, compressed or not."""
+
+import base64
+import zlib
+
+from postdate.server.store.items import value_of
+
+
+def document_of(item):
+    if "zlib_doc" in item:
+        return zlib.decompress(base64.b64decode(item["zlib_doc"]["B"])).decode()
+    return value_of(item, "doc", "")
+
+
+def text_of(item):
+    """Bodies are binary attributes, so they would not show in the item's JSON."""
+    binary = {name: base64.b64decode(value["B"]) for name, value in item.items() if "B" in value}
+    return str([item, *(zlib.decompress(raw) if name.startswith("zlib_") else raw for name, raw in binary.items())])
