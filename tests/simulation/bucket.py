@@ -17,7 +17,8 @@ class BucketWatch:
         self._references = {}
         """For each item that refers to an object: its key, and the item's TTL."""
         self._lacking = set()
-        self.ever_referred_to = set()
+        self.of_removed_records = set()
+        """The objects to which a deleted tenant's records referred when those were removed."""
         if "bodies" in sim.profile.features:
             follow_table(sim.host.aws, sim.host.table_name, self._note_changes)
             sim.host.aws.observers.append(self._note_call)
@@ -42,11 +43,12 @@ class BucketWatch:
             text = document_of(item or {})
             document = json.loads(text) if "stored_body" in text else {}
             stored = document.get("request", document).get("message", {}).get("stored_body")
-            self._references.pop(table_key, None)
+            was, _ = self._references.pop(table_key, (None, None))
+            if was and item is None and self._is_of_a_deleted_tenant(was):
+                self.of_removed_records.add(was)
             if stored:
                 expiry = value_of(item, "expiry")
                 self._references[table_key] = stored["key"], expiry and expiry * 1000
-                self.ever_referred_to.add(stored["key"])
                 if stored["key"] not in self._objects:
                     self._note_lacking(table_key, stored["key"])
 
@@ -58,6 +60,9 @@ class BucketWatch:
 
     def _note_lacking(self, table_key, key):
         """A deleted tenant's objects may go before its records."""
-        owner = self._sim.owners.named_in(key)
-        if not (owner and owner.deletion):
+        if not self._is_of_a_deleted_tenant(key):
             self._lacking.add(table_key)
+
+    def _is_of_a_deleted_tenant(self, key):
+        owner = self._sim.owners.named_in(key)
+        return bool(owner and owner.deletion)

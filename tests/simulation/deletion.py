@@ -1,7 +1,6 @@
 """An operator who deletes a tenant while its clients are busy, and then makes a later tenant of its name."""
 
 import re
-import zlib
 from functools import partial
 
 from postdate.local.changes import follow_table
@@ -29,6 +28,8 @@ class Deletion:
         self._path, self._successor = f"/v1/tenants/{tenant.name}", None
         self._began = self._stops_by = self._removed_at = None
         self._secrets = set()
+        for key, item in tenant.recorder.items.items():
+            self._note_secrets(key, item)
         follow_table(self._sim.host.aws, self._sim.host.table_name, self._note_changes)
         tenant.listeners.append(self._note_secrets)
 
@@ -38,7 +39,7 @@ class Deletion:
     def run(self):
         world, tenant = self._world, self._tenant
         faults_end_at = world.now + self._sim.profile.fault_phase_ms
-        deletes_at = round(world.now + world.random.uniform(30 * SECOND, 5 * MINUTE))
+        deletes_at = round(world.now + world.random.uniform(30 * SECOND, 4 * MINUTE))
         tenant.start_client(partial(self._keep_sending, deletes_at))
         tenant.start_client(partial(self._keep_calling, deletes_at))
         world.sleep(deletes_at - world.now)
@@ -47,7 +48,7 @@ class Deletion:
         result = self._sim.api.request("DELETE", self._path)
         require(result.status == 202 or (result.was_unsure and self._removed_at), f"{GOES}: {result}")
         self._stops_by = result.ended + _STOPS_MS
-        while not self._removed_at and world.now < faults_end_at:
+        while not self._removed_at and world.now < faults_end_at + 5 * MINUTE:
             world.sleep(SECOND)
         if self._removed_at:
             self._make_later_tenant(without=["send_hours"]).start()  # Those hours are set by the seed's start.
@@ -132,10 +133,9 @@ class Deletion:
             text = text_of(item)
             require(mark not in text, f"{NOTHING_REMAINS}: {key} holds a body, URL, header or answer")
             require(not any(secret in text for secret in self._secrets), f"{NOTHING_REMAINS}: {key} holds a secret")
-        # One that a failed request stored has no record by which to find it. It stays until its check.
-        for key in self._sim.bucket.ever_referred_to & self._sim.host.aws.objects.keys():
-            is_its_own = mark.encode() in zlib.decompress(self._sim.host.aws.objects[key])
-            require(not is_its_own, f"{NOTHING_REMAINS}: the bucket holds {key}")
+        # An object that a failed request left has no record to be found by. It has until its check.
+        left = self._sim.bucket.of_removed_records & self._sim.host.aws.objects.keys()
+        require(not left, f"{NOTHING_REMAINS}: the bucket holds {sorted(left)}")
 
     def _count(self, event, times=1):
         self._sim.occurred["event", event] += times

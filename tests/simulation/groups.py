@@ -72,7 +72,8 @@ class GroupOwners(Actor):
                 # A create that was given up on may have written this, and is given an hour to finish.
                 is_its_own = sk.startswith(f"{self._created_at(member):015d}")
                 was_there = self._recorder.written_at[pk, sk] < group.began
-                require(not (is_its_own and was_there), f"{EXACT_ERASE}: {member} has a pointer")
+                is_a_tags = pk.endswith(("#first", "#more"))  # It keeps the one by which its tenant finds it.
+                require(not (is_its_own and was_there and is_a_tags), f"{EXACT_ERASE}: {member} has a pointer")
 
     def _created_at(self, member):
         return millis(self._api.request("GET", f"/v1/deliveries/{member}").body["created_at"])

@@ -337,7 +337,7 @@ MUTANTS = {
         first_seed=1,
     ),
     "a worker forgets a key within 10 seconds": Mutant(
-        ApiKeys._holder_of,
+        ApiKeys._cached,
         "lambda: self.store.get(key_id))",
         "lambda: self.store.get(key_id), 600_000)",
         "a revoked key stops working",
@@ -381,7 +381,7 @@ MUTANTS = {
     ),
     "a cancel scans until the migration is complete": Mutant(
         Candidates.source_for,
-        "if self.migrations.is_complete(2)",
+        "if self.search.has_pointers(selection.group)",
         "if True",
         "what the older release stored",
         _profile("migration", deliveries=0),

@@ -31,24 +31,28 @@ class Owners:
         return next((tenant for tenant in reversed(self._sim.tenants) if tenant.id and tenant.id in text), None)
 
     def of_timer(self, timer):
-        if timer.kind == "job":
-            return self._by_key.get(keys.job(timer.id))
-        return None if timer.kind == "arm" else self.named_in(timer.id) or self._sim.tenants[0]
+        """None if the work may be for any tenant, or for all."""
+        return self.named_in(timer.id) or (None if timer.kind in ("arm", "job") else self._sim.tenants[0])
 
     def note(self, changes):
         """Passes each change on to the tenant whose item it is."""
         acting = _acting.get()
         for key, item in changes:
-            if owner := self._owner_of(key, item, acting):
-                require(acting in (None, owner), f"{NOTHING_CROSSES}: {acting} wrote {key}, of {owner}")
+            if key.kind in _STACK_KINDS or (key.kind == keys.JOBS and not self.named_in(key.sk)):
+                continue
+            if owner := self._owner_of(key, item) or acting:
+                require(acting in (None, owner), f"{NOTHING_CROSSES}: {acting} wrote {key.pk} {key.sk}, of {owner}")
                 self._by_key[key] = owner
-                owner.note_change(key, item)
+            (owner or self._sim.tenants[0]).note_change(key, item)
 
-    def _owner_of(self, key, item, acting):
-        """None for the stack's own. A key that is a hash belongs to the tenant for which it was first written."""
-        if key.kind in _STACK_KINDS or (key.kind == keys.JOBS and "check_bodies" in str(item or key)):
-            return None
+    def _owner_of(self, key, item):
+        """An item whose key is a hash belongs to the tenant for which it was first written."""
         named = self.named_in(key.pk + key.sk)
-        if key.kind == "delivery":
-            return named or self._sim.tenants[0]
-        return named or self._by_key.get(key) or acting or self.named_in(str(item))
+        match key.kind:
+            case "delivery":
+                return named or self._sim.tenants[0]
+            case keys.TENANTS:
+                return next(tenant for tenant in reversed(self._sim.tenants) if tenant.name == key.sk)
+            case keys.API_KEYS if item:
+                return self.named_in(str(item))
+        return named or self._by_key.get(key)

@@ -21,6 +21,7 @@ ALL_PAGES = {
     "groups.candidates.SCAN_PAGE_ITEMS": 100,
     "groups.eraser.BULK_PAGE_ROWS": 3,
     "maintenance.migrator.MIGRATION_PAGE_ITEMS": 40,
+    "maintenance.tenant_remover.REMOVED_PER_STEP": 16,
     "maintenance.armer.ARMING_PAGE_ROWS": 2,
 }
 SHORT_SWEEPS = {

@@ -2,6 +2,7 @@
 
 import json
 
+from postdate.server.store import keys
 from postdate.server.store.items import value_of
 from tests.simulation.actor import Actor
 from tests.simulation.network import Response
@@ -45,7 +46,7 @@ class Patchers(Actor):
                 require(sent >= oldest, f"{PATCHES_HOLD}: {arrival.id} had {header} {sent}, not {oldest}")
 
     def _note_change(self, key, item):
-        if item and key == ("endpoints", "crm"):
+        if item and key == keys.endpoint(self._tenant.qualified("crm")):
             headers = json.loads(value_of(item, "doc"))["settings"]["headers"]
             for header in _HEADERS:
                 self._stored_at[header].setdefault(int(headers[header]), self._world.now)

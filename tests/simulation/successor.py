@@ -36,7 +36,7 @@ class Successor(Actor):
         require(not self._earlier.api.key.startswith(ids), f"{NOT_INHERITED}: it lists the earlier tenant's key")
         secret = self._ok("GET", "/v1/signing-secret").body["secret"]
         require(secret not in self._earlier.secrets, f"{NOT_INHERITED}: it has the same signing secret")
-        published = self._api.request("POST", f"/v1/topics/{_NAME}", _EVENT)
+        published = self._api.request("POST", f"/v1/topics/{_NAME}", {**_EVENT, "allow_empty": True})
         require(published.body.get("count") == 0, f"{NOT_INHERITED}: a publish was answered {published.body}")
         self._receivers.own_answers["keepsake.test"] = lambda arrival: Response(200)
         created = self._api.request("POST", "/v1/deliveries", _DELIVERY)

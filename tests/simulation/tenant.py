@@ -1,9 +1,12 @@
 """One tenant, with its own clients, receivers and history. They know what it has by the bare names."""
 
+import json
 from contextlib import suppress
 from functools import partial
 
 from postdate.contract.tenants import DEFAULT_TENANT
+from postdate.server.names import DEFAULT, qualify, tenant_id
+from postdate.server.store import keys
 from postdate.server.store.keys import Key
 from tests.simulation.bodies import LargeBodies
 from tests.simulation.campaigns import Campaign
@@ -24,6 +27,7 @@ from tests.simulation.rotation import Rotation
 from tests.simulation.schedules import Operator
 from tests.simulation.send_hours import OfficeHours
 from tests.simulation.separation import Separation
+from tests.simulation.stored import document_of
 from tests.simulation.tenant_api import TenantApi, TenantGone
 from tests.simulation.topics import TopicPublisher
 from tests.simulation.world import require
@@ -53,7 +57,7 @@ class Tenant:
         """It joins the simulation's tenants, and has every feature of the seed but those in `without`."""
         self.sim, self.name, self.mark = sim, name, mark_of(len(sim.tenants))
         self.is_default = name == DEFAULT_TENANT
-        self.id = ""
+        self.id = DEFAULT
         """As the table has it, which tells it from a later tenant of its name."""
         self.deletion = None
         """Set just before it is deleted."""
@@ -71,9 +75,10 @@ class Tenant:
 
     def create(self, key_for):
         """`key_for` is the `tenant` of the key that its clients use. With None they use the root key."""
-        made = self.sim.api.request("PUT", f"/v1/tenants/{self.name}", {"private_networks": True})
+        made = self.sim.api.request("PUT", f"/v1/tenants/{self.name}", {})
         require(made.is_ok, f"{self} was refused: {made.body}")
-        self.id = TENANT_ID_HERE
+        record = json.loads(document_of(self.sim.recorder.items[keys.tenant(self.name)]))
+        self.id = tenant_id(self.name, record["token"])
         if key_for:
             key = self.sim.api.request("POST", "/v1/keys", {"scope": "admin", "tenant": key_for}).body["key"]
             self.api.use_key(key, implies_the_tenant=key_for == self.name)
@@ -94,14 +99,13 @@ class Tenant:
         self.sim.world.spawn(partial(_until_gone, task))
 
     def qualified(self, name):
-        return f"{self.id}!{name}" if self.id else name
+        return qualify(self.id, name)
 
     def bare(self, text):
-        return text.replace(f"{self.id}!", "") if self.id else text
+        return text.replace(self.qualified(""), "")
 
     def note_change(self, key, item):
-        key = Key(*map(self.bare, key))
-        self.recorder.note([(key, item)])
+        self.recorder.note([(Key(*map(self.bare, key)), item)])
         for listener in self.listeners:
             listener(key, item)
 
