@@ -10,6 +10,8 @@ from postdate.server.bodies.cleaning import BodyCleaner
 from postdate.server.bodies.store import BodyStore
 from postdate.server.credentials.api_keys import ApiKeys
 from postdate.server.credentials.signing import Salts
+from postdate.server.credentials.stack_secret import StackSecret
+from postdate.server.credentials.tenants import Tenants
 from postdate.server.deliveries import changes, lifecycle, order
 from postdate.server.deliveries.editor import Editor
 from postdate.server.deliveries.fan_outs import FanOuts
@@ -32,11 +34,14 @@ from postdate.server.limits.limiter import Limiter, use_of
 from postdate.server.maintenance.armer import Armer
 from postdate.server.maintenance.migrator import Migrator
 from postdate.server.maintenance.repairs import Repairer, grace_after
+from postdate.server.maintenance.tenant_remover import TenantRemover
+from postdate.server.names import public_id
 from postdate.server.schedules.planner import Planner
 from postdate.server.sending.claims import Claimer
 from postdate.server.sending.sender import Sender
 from postdate.server.sending.transports.arn import deduplication_id
 from postdate.server.store.table import Table
+from postdate_api.requests import serve
 from postdate_deliver import handler as deliver
 from tests.simulation.clock_changes import CLOCK_CHANGES
 from tests.simulation.fault_profile import FaultProfile, Faults
@@ -502,5 +507,82 @@ MUTANTS = {
         "comes again repeats no request",
         replace(_profile("bursts", deliveries=24, crash=0.05), change_probability=0),
         first_seed=1,
+    ),
+    "a webhook-id names its tenant": Mutant(
+        public_id,
+        "if tenant else",
+        "if False else",
+        "nothing crosses between tenants: .* webhook-id",
+        _profile("tenants", deliveries=0),
+    ),
+    "a tenant signs with a secret of its own": Mutant(
+        StackSecret.cached_salts,
+        "if tenant else",
+        "if False else",
+        "nothing crosses between tenants: .* not signed",
+        _profile("tenants", deliveries=6),
+    ),
+    "a debounce key is its tenant's": Mutant(
+        Inserter._supersede,
+        "qualify(delivery.tenant, debounce.key)",
+        "debounce.key",
+        "nothing crosses between tenants: .* wrote",
+        _profile("tenants", "debounce", deliveries=24),
+    ),
+    "a name in a path is its tenant's": Mutant(
+        serve,
+        "if route.qualifies(name) else",
+        "if False else",
+        "nothing crosses between tenants: .* showed",
+        _profile("tenants", deliveries=0),
+    ),
+    "a worker forgets a tenant within 5 seconds": Mutant(
+        Tenants._cached,
+        "TENANT_CACHE_MS",
+        "4 * TENANT_CACHE_MS",
+        "a deleted tenant stops",
+        _profile("tenants", deliveries=0),
+    ),
+    "a worker that was held up asks about its tenant again": Mutant(
+        Sender._send,
+        "started_at - context.prepared_at > TENANT_FRESH_MS",
+        "False",
+        "a deleted tenant stops .*: an attempt",
+        replace(_profile("tenants", "endpoints", deliveries=60, freeze=0.05), change_probability=0),
+    ),
+    "a key works only while its tenant is active": Mutant(
+        ApiKeys._caller,
+        "not self.tenants.is_active(key.reach.tenant)",
+        "False",
+        "a deleted tenant stops .*: its key",
+        _profile("tenants", deliveries=0),
+    ),
+    "a deleted tenant's objects go with its records": Mutant(
+        TenantRemover._delete_body,
+        "if message.body_key:",
+        "if False:",
+        "nothing of a deleted tenant remains: the bucket",
+        _profile("tenants", "bodies", deliveries=0),
+    ),
+    "a deleted tenant's OAuth tokens go with its endpoints": Mutant(
+        TenantRemover._endpoints,
+        "isinstance(auth := endpoint.settings.auth, OAuth2)",
+        "(auth := None)",
+        "nothing of a deleted tenant remains: .* a secret",
+        _profile("tenants", "patching", deliveries=0),
+    ),
+    "a deleted tenant's order queues go with its deliveries": Mutant(
+        TenantRemover._remove_delivery,
+        "self.ordering.delete_queue_of(delivery)",
+        "pass",
+        "nothing of a deleted tenant remains for good",
+        _profile("tenants", deliveries=0),
+    ),
+    "a later tenant of the same name has another id": Mutant(
+        Tenants.put,
+        "self.random.token(5)",
+        '"same"',
+        "works for a later one",
+        _profile("tenants", deliveries=0),
     ),
 }

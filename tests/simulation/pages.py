@@ -31,7 +31,9 @@ SHORT_SWEEPS = {
 }
 """What does not fit waits for the next sweep. The promised time to recover assumes the real sizes, so these apply only
 while faults are injected."""
-SMALL_BURSTS = {"store.traffic.BURST": 8, "store.timer_queue.BURST": 8, "store.traffic.CROWD": 16}
+SMALL_BURSTS = {"store.traffic.BURST": 8, "store.sightings.BURST": 8, "store.traffic.CROWD": 16}
+SMALL_TENANTS = {"groups.search.SMALL_GROUP": 20}
+"""So that a tenant's lists also go by its pointers, as a large one's do."""
 
 
 @contextmanager

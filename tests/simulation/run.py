@@ -20,7 +20,7 @@ from tests.simulation.index import LaggingIndexes
 from tests.simulation.lambdas import Lambdas
 from tests.simulation.network import Network
 from tests.simulation.ownership import Owners
-from tests.simulation.pages import ALL_PAGES, SHORT_SWEEPS, SMALL_BURSTS, small_pages
+from tests.simulation.pages import ALL_PAGES, SHORT_SWEEPS, SMALL_BURSTS, SMALL_TENANTS, small_pages
 from tests.simulation.promises import PROMISES, RECOVERY_MS, Audit
 from tests.simulation.queue import UnreliableQueue
 from tests.simulation.recorder import StateRecorder
@@ -58,6 +58,7 @@ def simulate(seed, *, profile=None, deliveries=DELIVERIES_PER_SEED, trace=None, 
     world.note(sorted(sim.profile.features), replace(sim.profile, features=None))
     violation = None
     sizes = ALL_PAGES | (SMALL_BURSTS if "bursts" in sim.profile.features else {})
+    sizes |= SMALL_TENANTS if "tenants" in sim.profile.features else {}
     with boto3_on_virtual_time(world), small_pages(sizes), sim.queue.watch.watching(), closing(sim):
         try:
             world.run(sim.scenario)
