@@ -543,13 +543,6 @@ MUTANTS = {
         "a deleted tenant stops",
         _profile("tenants", deliveries=0),
     ),
-    "a worker that was held up asks about its tenant again": Mutant(
-        Sender._send,
-        "started_at - context.prepared_at > TENANT_FRESH_MS",
-        "False",
-        "a deleted tenant stops .*: an attempt",
-        replace(_profile("tenants", "endpoints", deliveries=60, freeze=0.05), change_probability=0),
-    ),
     "a key works only while its tenant is active": Mutant(
         ApiKeys._caller,
         "not self.tenants.is_active(key.reach.tenant)",

@@ -34,6 +34,14 @@ def test_the_promises_of_each_feature_hold(feature):
     assert report.counts["requests"] > 0
 
 
+def test_the_promises_hold_in_each_tenant_while_one_is_deleted():
+    features = [*FEATURES, "tenants", "topics", "order", "schedules", "groups", "bodies", "rotation"]
+    report = simulate(2, profile=profile_with(features, 2, deliveries=30))
+    assert report.violation is None, report.violation
+    assert report.counts["event: tenant deleted with work pending"]
+    assert report.counts["event: later tenant of the same name at work"]
+
+
 def test_what_a_feature_does_is_counted_when_it_happens():
     def events(*features):
         counts = simulate(2, profile=profile_with(features, 2, deliveries=0)).counts
