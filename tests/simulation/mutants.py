@@ -379,8 +379,8 @@ MUTANTS = {
     "a patch that loses a race is applied to the winner": Mutant(
         EndpointManager.patch,
         "return self._change_settings(",
-        "first = self.endpoints.find(name); return (lambda read, rule: self._change_settings("
-        "read, lambda latest: replace(latest, settings=rule(first).settings)))(",
+        "first = self.endpoints.find(name); return (lambda read, rule, by: self._change_settings("
+        "read, lambda latest: replace(latest, settings=rule(first).settings), by))(",
         "every patch takes effect",
         _profile("patching", deliveries=0),
     ),
