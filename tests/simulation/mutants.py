@@ -261,6 +261,7 @@ MUTANTS = {
         ":",
         "order holds for each key",
         _profile("order", deliveries=1, receiver_trouble=0.4),
+        first_seed=6,
     ),
     "moving a delivery keeps it behind the one before": Mutant(
         order._placed,
@@ -296,7 +297,7 @@ MUTANTS = {
         "return [item for item in map(self.get, keys) if item]",
         "order holds for each key|no key stays blocked",
         _profile("order", deliveries=0, slow_commit=0.9),
-        first_seed=1,
+        first_seed=8,
     ),
     "a run's batch is read past a transaction that is committing": Mutant(
         Planner._going,
@@ -339,7 +340,7 @@ MUTANTS = {
         "False",
         "verifies every request",
         replace(_profile("rotation", deliveries=60, freeze=0.1), change_probability=0),
-        first_seed=1,
+        first_seed=5,
     ),
     "a worker forgets a key within 10 seconds": Mutant(
         ApiKeys._cached,
@@ -419,7 +420,7 @@ MUTANTS = {
         "if reason and not reservation:",
         "sent while paused",
         _crowded(timer_late=0.5),
-        first_seed=12,
+        first_seed=13,
     ),
     "the sweep restarts a dispatcher": Mutant(
         Limiter.needs_restart,
