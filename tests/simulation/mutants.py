@@ -560,8 +560,8 @@ MUTANTS = {
     ),
     "a deleted tenant's OAuth tokens go with its endpoints": Mutant(
         TenantRemover._endpoints,
-        "isinstance(auth := endpoint.settings.auth, OAuth2)",
-        "(auth := None)",
+        "(keys.ENDPOINTS, keys.OAUTH_TOKENS)",
+        "(keys.ENDPOINTS,)",
         "nothing of a deleted tenant remains: .* a secret",
         _profile("tenants", "patching", deliveries=0),
     ),
