@@ -21,6 +21,7 @@ ALL_PAGES = {
     "groups.candidates.SCAN_PAGE_ITEMS": 100,
     "groups.eraser.BULK_PAGE_ROWS": 3,
     "maintenance.migrator.MIGRATION_PAGE_ITEMS": 40,
+    "maintenance.tenant_remover.REMOVED_PER_STEP": 16,
     "maintenance.armer.ARMING_PAGE_ROWS": 2,
 }
 SHORT_SWEEPS = {
@@ -30,7 +31,9 @@ SHORT_SWEEPS = {
 }
 """What does not fit waits for the next sweep. The promised time to recover assumes the real sizes, so these apply only
 while faults are injected."""
-SMALL_BURSTS = {"store.traffic.BURST": 8, "store.timer_queue.BURST": 8, "store.traffic.CROWD": 16}
+SMALL_BURSTS = {"store.traffic.BURST": 8, "store.sightings.BURST": 8, "store.traffic.CROWD": 16}
+SMALL_TENANTS = {"groups.search.SMALL_GROUP": 20}
+"""So that a tenant's lists also go by its pointers, as a large one's do."""
 
 
 @contextmanager
