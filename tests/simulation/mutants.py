@@ -10,7 +10,7 @@ from postdate.server.bodies.cleaning import BodyCleaner
 from postdate.server.bodies.store import BodyStore
 from postdate.server.credentials.api_keys import ApiKeys
 from postdate.server.credentials.signing import Salts
-from postdate.server.credentials.stack_secret import StackSecret
+from postdate.server.credentials.tenant_secrets import TenantSecrets
 from postdate.server.credentials.tenants import Tenants
 from postdate.server.deliveries import changes, lifecycle, order
 from postdate.server.deliveries.editor import Editor
@@ -517,7 +517,7 @@ MUTANTS = {
         _profile("tenants", deliveries=0),
     ),
     "a tenant signs with a secret of its own": Mutant(
-        StackSecret.cached_salts,
+        TenantSecrets.cached_salts,
         "if tenant else",
         "if False else",
         "nothing crosses between tenants: .* not signed",

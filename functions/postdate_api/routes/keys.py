@@ -19,7 +19,7 @@ routes = Routes()
 def create_key(call: Call, body: CreateKey) -> Reply:
     """Make an API key, within the reach and lifetime of your own. It is shown this once."""
     if call.caller.reach.tenant and body.tenant:
-        call.caller.require_tenant(body.tenant)
+        call.caller.require_tenant(body.tenant)  # A 403, before it is found to differ from the key's own tenant.
     tenant = same_tenant(None if call.selected is None else tenant_name(call.selected), body.tenant)
     if tenant == DEFAULT_TENANT:
         raise Invalid("cannot be `default`; only a key with no `tenant` reaches that", field="tenant")
@@ -56,14 +56,14 @@ def revoke_key(call: Call, id: str) -> Reply:
 def get_signing_secret(call: Call) -> Reply:
     """Read the secret that signs the tenant's deliveries to a bare URL, and callbacks."""
     with call.audited("read_signing_secret", None):
-        return reply(SecretView(secret=call.app.stack_secret.read(call.tenant)))
+        return reply(SecretView(secret=call.app.tenant_secrets.read(call.tenant)))
 
 
 @routes.add("POST", "/v1/signing-secret/rotate", "admin", {200: SecretView})
 def rotate_signing_secret(call: Call, body: Rotate) -> Reply:
     """Make a new signing secret. The answer waits, about 10 seconds, until every worker signs with it."""
     with call.audited("change_stack_secret", None):
-        return reply(SecretView(secret=call.app.stack_secret.rotate(call.tenant, body.overlap_ms())))
+        return reply(SecretView(secret=call.app.tenant_secrets.rotate(call.tenant, body.overlap_ms())))
 
 
 def _within(call: Call) -> Reach:

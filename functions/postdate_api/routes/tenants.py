@@ -19,7 +19,7 @@ def list_tenants(call: Call, query: Paging) -> Reply:
     items = [default_tenant_view()] if reach.is_whole_stack and after is None else []
     records, last = call.app.tenants.store.page(reach, after, query.limit)
     items += map(tenant_view, records)
-    if len(items) > query.limit:
+    if len(items) > query.limit:  # `default` has taken one place. After "", the next page starts at the first record.
         items, last = items[:-1], records[-2].name if len(records) > 1 else ""
     return reply(TenantPage(items=items, cursor=call.cursor(("tenants", reach), last)))
 

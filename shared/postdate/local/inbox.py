@@ -40,7 +40,7 @@ def _verifies(app: App, webhook_id: str, headers: Mapping[str, str], body: bytes
         tenant = app.tenants.id_of(parts[1] or DEFAULT_TENANT)
         delivery = app.deliveries.get(qualify(tenant, parts[2]))
         endpoint = delivery.message.endpoint if delivery else None
-        secret = app.endpoint_secrets.read(endpoint) if endpoint else app.stack_secret.read(tenant)
+        secret = app.endpoint_secrets.read(endpoint) if endpoint else app.tenant_secrets.read(tenant)
         Webhook(secret).verify(body, dict(headers), json_parse=False)
     except (WebhookVerificationError, NotFound, Conflict):
         return False

@@ -21,7 +21,7 @@ from postdate.server.bodies.references import BodyReferences
 from postdate.server.bodies.store import BodyStore
 from postdate.server.credentials.api_keys import ApiKeys
 from postdate.server.credentials.key_store import KeyStore
-from postdate.server.credentials.stack_secret import SigningStore, StackSecret
+from postdate.server.credentials.tenant_secrets import SigningStore, TenantSecrets
 from postdate.server.credentials.tenants import Tenants, TenantStore
 from postdate.server.deliveries.creator import Creator
 from postdate.server.deliveries.destinations import Destinations
@@ -124,7 +124,7 @@ class App:
             TenantStore(table), self.jobs, self.shards, self.timers, policy, reach_loopback, cache, clock, random
         )
         self.api_keys = ApiKeys(KeyStore(table), tenants, secrets, cache, self.telemetry, clock, random)
-        self.stack_secret = StackSecret(SigningStore(table), tenants, secrets, cache, clock, random)
+        self.tenant_secrets = TenantSecrets(SigningStore(table), tenants, secrets, cache, clock, random)
 
     def _wire_endpoints(self) -> None:
         self.endpoints = EndpointStore(self.table)
@@ -202,7 +202,7 @@ class App:
             clock,
             random,
         )
-        sender = Sender(transports, self.secrets, self.tenants, self.stack_secret, settings.api_url, clock)
+        sender = Sender(transports, self.secrets, self.tenants, self.tenant_secrets, settings.api_url, clock)
         return Executor(claimer, sender, self.bodies, writer, self.feedback, telemetry, clock, random)
 
     @cached_property

@@ -56,9 +56,10 @@ class ApiKeys:
     def new_key(self, given: CreateKey, maker: Caller, account: str | None) -> tuple[ApiKey, str | None]:
         """Gives the record to store, and the secret, which is stored only as a hash. It never exceeds its maker."""
         now = self.clock.now()
-        if given.role_arn:
+        role = parse_role_arn(given.role_arn) if given.role_arn else None
+        if role:
             maker.require_whole_stack("Making a key with a `role_arn`")
-            if account and parse_role_arn(given.role_arn).account != account:
+            if account and role.account != account:
                 fix = f"let it assume a role in this one, {account}, and give that role the key"
                 raise Invalid(f"is in another account, which API Gateway refuses; {fix}", field="role_arn")
         if given.name and (given.name == _ROOT.name or given.name.startswith(OWN_PREFIX)):
@@ -68,8 +69,8 @@ class ApiKeys:
             raise Forbidden(
                 f"Your key expires at {format_time(maker.expires_at)}, and cannot make one that lasts longer."
             )
-        key_id = id_for(parse_role_arn(given.role_arn)) if given.role_arn else self.random.new_id()
-        secret = None if given.role_arn else f"{key_id}_{self.random.token(30)}"
+        key_id = id_for(role) if role else self.random.new_id()
+        secret = None if role else f"{key_id}_{self.random.token(30)}"
         record = ApiKey(
             id=key_id,
             name=given.name,

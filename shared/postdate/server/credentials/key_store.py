@@ -13,7 +13,7 @@ from postdate.server.store.keys import Key
 from postdate.server.store.records import Attributes, Store, expiry
 from postdate.server.store.table import Table
 
-_USE_KEPT_MS = 400 * DAY_MS  # A revoke deletes it. This is for one that a worker wrote just afterwards.
+_USE_KEPT_MS = 400 * DAY_MS  # So that a use which is noted just after its key's revoke does not stay for good.
 
 
 @dataclass(frozen=True, kw_only=True)

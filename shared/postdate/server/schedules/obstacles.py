@@ -15,7 +15,7 @@ from postdate.server.endpoints.health import Health, HealthStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.limits.waiting import HOLDS, block_explanation, hold_reason
-from postdate.server.names import bare
+from postdate.server.names import Qualified, bare
 from postdate.server.record import service
 from postdate.server.schedules import windows
 from postdate.server.schedules.record import Run, Schedule
@@ -100,21 +100,19 @@ def _run_problem(run: Run, batch: Delivery | None) -> BlockReason | None:
 def _endpoint_error(endpoint: Endpoint | None, health: Health | None, reason: BlockReason) -> LastErrorView | None:
     """The failure that put the endpoint in this state may be another delivery's. A pause is nobody's failure."""
     if endpoint and (stop := endpoint.stopped) and stop.at and stop.delivery_id:
-        return LastErrorView(
-            at=to_datetime(stop.at), status=HTTPStatus.GONE, error=None, delivery_id=bare(stop.delivery_id)
-        )
+        return _error_view(stop.at, HTTPStatus.GONE, None, stop.delivery_id)
     last = health.last_failure if health else None
     if last is None or reason not in ("endpoint_disabled", "endpoint_failing", "endpoint_backing_off"):
         return None
-    return LastErrorView(
-        at=to_datetime(last.at), status=last.status, error=last.error, delivery_id=bare(last.delivery_id)
-    )
+    return _error_view(last.at, last.status, last.error, last.delivery_id)
 
 
 def _last_error(batch: Delivery | None) -> LastErrorView | None:
     if batch is None or not batch.attempts or batch.attempts[-1].outcome == "accepted":
         return None
     last = batch.attempts[-1]
-    return LastErrorView(
-        at=to_datetime(last.started_at), status=last.status, error=last.error, delivery_id=bare(batch.id)
-    )
+    return _error_view(last.started_at, last.status, last.error, batch.id)
+
+
+def _error_view(at: int, status: int | None, error: str | None, delivery_id: Qualified) -> LastErrorView:
+    return LastErrorView(at=to_datetime(at), status=status, error=error, delivery_id=bare(delivery_id))

@@ -13,7 +13,7 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.encryption import CannotDecrypt
 from postdate.server.credentials.signing import Salts, receipt_token, signing_key
-from postdate.server.credentials.stack_secret import StackSecret
+from postdate.server.credentials.tenant_secrets import TenantSecrets
 from postdate.server.credentials.tenants import TENANT_FRESH_MS, Tenants
 from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Attempt, Delivery
@@ -51,14 +51,16 @@ class Sender:
     transports: Transports
     secrets: Secrets
     tenants: Tenants
-    stack_secret: StackSecret
+    tenant_secrets: TenantSecrets
     api_url: str
     clock: Clock
 
     def prepare(self, tenant: TenantId) -> SendContext:
         """Raises TenantIsGone."""
         master, prepared_at = self.secrets.master(), self.clock.now()
-        return SendContext(master, self.stack_secret.cached_salts(tenant), self.tenants.policy_for(tenant), prepared_at)
+        return SendContext(
+            master, self.tenant_secrets.cached_salts(tenant), self.tenants.policy_for(tenant), prepared_at
+        )
 
     def send(self, claimed: Claimed, context: SendContext) -> AttemptResult | None:
         """None if nothing was sent, because it is too late for this claim."""

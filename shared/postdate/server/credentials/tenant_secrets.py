@@ -38,7 +38,7 @@ class SigningStore(Store[StackSigning]):
 
 
 @service
-class StackSecret:
+class TenantSecrets:
     store: SigningStore
     tenants: Tenants
     secrets: Secrets
