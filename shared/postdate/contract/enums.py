@@ -33,8 +33,14 @@ CallbackEvent = Literal["dead", "delivered"]
 
 # Endpoints and keys.
 EndpointState = Literal["active", "paused", "disabled"]
+DisabledReason = Literal["gone", "kept_failing"]
+"""It answered 410, or it is a portal endpoint that has failed for five days."""
 Scope = Literal["read", "write", "admin"]
 TenantState = Literal["active", "deleting"]
+
+# The topics of Postdate's own events.
+EndpointEventType = Literal["postdate.endpoint.failing", "postdate.endpoint.recovered", "postdate.endpoint.disabled"]
+RunEventType = Literal["postdate.run.failed", "postdate.run.missed"]
 
 # Schedules and the sweep.
 CatchUp = Literal["latest", "all", "none"]

@@ -45,6 +45,10 @@ class Invalid(Problem):
     code = "invalid_request"
 
 
+class TooSoon(Problem):
+    code = "too_soon"
+
+
 class Unavailable(Problem):
     code = "unavailable"
 

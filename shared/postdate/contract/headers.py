@@ -29,7 +29,7 @@ def check_headers(given: dict[str, str]) -> dict[str, str]:
             shown = re.sub(r"(?s):.+", ":...", name)  # This may be a whole header line, so hide its value.
             raise ValueError(f"{quoted(shown)} is not a header name; use letters, digits and '-'")
         if _RESERVED.fullmatch(name.lower()):
-            raise ValueError(f"{quoted(name)} is set by Postdate; leave it out")
+            raise ValueError(f"{quoted(name)} is set by the sender itself; leave it out")
         if not _VALUE.fullmatch(value):
             raise ValueError(f"{quoted(name)} has a line break or a character outside ASCII; percent-encode it")
         if value == MASK:

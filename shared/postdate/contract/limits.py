@@ -43,10 +43,24 @@ MAX_CAUSES_LISTED = 1000
 
 # Endpoints and topics.
 MAX_CONCURRENCY = 500  # Attempts in flight to a limited endpoint. It keeps the limiter's item small.
+MAX_DESCRIPTION_CHARACTERS = 200
+MAX_ENDPOINT_TOPICS = 100
 MAX_TOPIC_SUBSCRIBERS = 10_000
 MAX_COPIES_IN_AN_ANSWER = 100  # A publish makes this many copies itself, and leaves the rest to a job.
 MAX_HELD_COUNTED = 10_000
 DEFAULT_OVERLAP_MS = DAY_MS  # How long an old signing secret still signs after a rotation.
+
+# The portal. Its users are strangers, so it takes less than the rest of the API.
+DEFAULT_LINK_MS = HOUR_MS
+MAX_LINK_MS = DAY_MS
+MAX_PORTAL_ENDPOINTS = 20  # In one tenant.
+MAX_PORTAL_REQUEST_BYTES = 64 * KIB
+MAX_PORTAL_URL_CHARACTERS = 2000
+MAX_PORTAL_HEADERS = 20
+MAX_PORTAL_HEADERS_CHARACTERS = 4000
+MAX_PORTAL_OVERLAP_MS = 7 * DAY_MS
+PORTAL_REPEAT_MS = 5 * SECOND_MS  # The least time between two tests, resends or recovers of one thing.
+PORTAL_DISABLED_AFTER_MS = 5 * DAY_MS  # Of failing.
 
 # Schedules.
 MIN_EVERY_MS = MINUTE_MS

@@ -3,6 +3,7 @@
 from http import HTTPStatus
 
 from postdate.contract import errors
+from postdate.contract.limits import PORTAL_REPEAT_MS, SECOND_MS
 from postdate.contract.views.base import ProblemView
 
 PROBLEM_TYPE = "application/problem+json"
@@ -15,9 +16,14 @@ STATUSES: dict[type[errors.Problem], int] = {
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
+    errors.TooSoon: 429,
     errors.Unavailable: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": str(PORTAL_REPEAT_MS // SECOND_MS)},
+    503: {"Retry-After": "1"},
+}
 
 
 def describe(problem: errors.Problem) -> ProblemView:

@@ -13,6 +13,7 @@ from postdate.contract.requests.auth import Auth
 from postdate.contract.requests.fields import (
     LOWER,
     WHOLE,
+    Description,
     Duration,
     Headers,
     Input,
@@ -26,14 +27,6 @@ from postdate.contract.requests.messages import RetryInput, Timeout
 from postdate.contract.requests.paging import Paging
 from postdate.contract.requests.patches import MergePatch
 
-_MAX_NOTE_CHARACTERS = 200
-
-
-def _short_note(note: str) -> str:
-    if len(note) > _MAX_NOTE_CHARACTERS:
-        raise ValueError(f"has {len(note)} characters; shorten it to {_MAX_NOTE_CHARACTERS}")
-    return note
-
 
 class RateLimitInput(Input):
     count: Annotated[int, Field(ge=1, le=1_000_000), WHOLE]
@@ -45,11 +38,12 @@ class PutEndpoint(Input):
     arn: Annotated[Text, AfterValidator(check_arn)] | None = Field(
         default=None, description="In place of `url`: an SQS queue, a Lambda function or an EventBridge bus."
     )
+    description: Description | None = Field(default=None, description="Up to 200 characters that any key can read.")
     headers: Headers = Field(default_factory=dict)
     auth: Auth | None = None
     timeout: Timeout | None = None
     retry: RetryInput | None = None
-    topics: Annotated[list[TopicPattern], Field(max_length=100)] = Field(default_factory=list)
+    topics: Annotated[list[TopicPattern], Field(max_length=limits.MAX_ENDPOINT_TOPICS)] = Field(default_factory=list)
     rate_limit: RateLimitInput | None = None
     max_concurrency: Annotated[int, Field(ge=1, le=limits.MAX_CONCURRENCY), WHOLE] | None = None
     priority: Annotated[Priority, LOWER] = Field(default="normal", description="For deliveries that give none.")
@@ -57,6 +51,7 @@ class PutEndpoint(Input):
     allow_paths: bool = Field(default=False, description="Deliveries may add a `path` to the URL.")
     ca_pem: Annotated[Text, AfterValidator(check_ca_pem)] | None = Field(default=None, description="A CA to trust.")
     public_only: bool = Field(default=False, description="Public addresses only, whatever AllowedNetworks allows.")
+    portal: bool = Field(default=False, description="It is a customer's, who looks after it in the portal.")
     managed_by: Owner | None = None
 
 
@@ -73,9 +68,7 @@ class ListEndpoints(Paging):
 
 
 class Pause(Input):
-    note: Annotated[Text, AfterValidator(_short_note)] | None = Field(
-        default=None, description="Why, in up to 200 characters that any key can read."
-    )
+    note: Description | None = Field(default=None, description="Why, in up to 200 characters that any key can read.")
 
 
 class Resume(Input):

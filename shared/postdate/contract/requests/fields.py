@@ -21,11 +21,12 @@ from postdate.contract.deferred_model import DeferredModel
 from postdate.contract.durations import parse_duration
 from postdate.contract.errors import Invalid, field_name
 from postdate.contract.headers import check_headers
+from postdate.contract.limits import MAX_DESCRIPTION_CHARACTERS
 from postdate.contract.names import NAME_PATTERN, OWN_PREFIX, TAG_PATTERN, check_delivery_id, check_name, check_tag
 from postdate.contract.paths import check_path
 from postdate.contract.tenants import REACH_PATTERN, check_reach, check_tenant
 from postdate.contract.times import parse_zone
-from postdate.contract.topics import PATTERN_REGEX, check_pattern
+from postdate.contract.topics import PATTERN_REGEX, TOPIC_REGEX, check_pattern, check_topic
 from postdate.contract.urls import check_url
 
 
@@ -160,6 +161,17 @@ def duration_between(least_ms: int, most_ms: int, wording: str) -> AfterValidato
     return AfterValidator(check)
 
 
+def at_most_characters(most: int) -> AfterValidator:
+    """For text that people write. It is trimmed."""
+
+    def check(text: str) -> str:
+        if len(text := text.strip()) > most:
+            raise ValueError(f"has {len(text):,} characters; shorten it to {most:,}")
+        return text
+
+    return AfterValidator(check)
+
+
 def _schema(description: str, *examples: object, **more: Any) -> WithJsonSchema:
     return WithJsonSchema({"type": "string", "description": description, "examples": list(examples), **more})
 
@@ -174,6 +186,7 @@ WHOLE = BeforeValidator(_not_boolean)  # pydantic would otherwise read `true` as
 
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 BodyText = Annotated[str, PlainValidator(_body_text), WithJsonSchema({"type": "string"})]
+Description = Annotated[Text, at_most_characters(MAX_DESCRIPTION_CHARACTERS)]
 Name = Annotated[str, _trimmed(check_name), _NAME_SCHEMA]
 TenantName = Annotated[str, _trimmed(check_tenant), _schema("A tenant's name.", "acme", pattern=f"^{NAME_PATTERN}$")]
 KeyReach = Annotated[
@@ -186,6 +199,7 @@ RoleArn = Annotated[
     _trimmed(check_role_arn),
     _schema("An IAM role, which calls with no secret.", "arn:aws:iam::123456789012:role/app"),
 ]
+Topic = Annotated[str, _trimmed(check_topic), _schema("A topic.", "invoice.paid", pattern=f"^{TOPIC_REGEX}$")]
 TopicPattern = Annotated[
     str,
     _trimmed(check_pattern),

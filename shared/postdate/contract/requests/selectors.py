@@ -19,6 +19,7 @@ from postdate.contract.requests.fields import (
     Tag,
     TenantName,
     Time,
+    Topic,
     Zone,
 )
 from postdate.contract.requests.paging import Paging
@@ -60,6 +61,8 @@ class Selectors(Input):
     state: Annotated[StateFilter, LOWER] | None = None
     tag: Tag | None = None
     endpoint: Name | None = None
+    topic: Topic | None = None
+    event_id: Name | None = Field(default=None, description="The copies of one event.")
     host: Host | None = Field(default=None, description="Of a bare URL, with its port if it has one.")
     reason: Annotated[Literal[Reason, "none"], LOWER] | None = None
     status: LastStatus | None = Field(default=None, description="Of the last attempt.")

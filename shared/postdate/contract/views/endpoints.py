@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from postdate.contract.enums import EndpointCondition, EndpointState, HealthStatus, Priority
+from postdate.contract.enums import DisabledReason, EndpointCondition, EndpointState, HealthStatus, Priority
 from postdate.contract.views.base import Instant, Page, Seconds, View
 from postdate.contract.views.deliveries import RetryView
 
@@ -52,7 +52,8 @@ class StopView(View):
     at: Instant | None = Field(description="Null if it stopped under a release that did not record this.")
     by: str | None = Field(description="The name or id of the key that paused it.")
     note: str | None = Field(description="What that key said about the pause.")
-    status: int | None = Field(description="The answer that disabled it.")
+    reason: DisabledReason | None = Field(description="Why it was disabled.")
+    status: int | None = Field(description="With `gone`, the answer that disabled it.")
     delivery_id: str | None = Field(description="The delivery that got that answer.")
 
 
@@ -79,6 +80,7 @@ class EndpointView(View):
     managed_by: str | None = Field(description="The `name` of the configuration file that manages it.")
     url: str | None = Field(description="Null if it has an `arn`.")
     arn: str | None
+    description: str | None
     headers: dict[str, str]
     auth: AuthView | None
     timeout: Seconds
@@ -93,6 +95,7 @@ class EndpointView(View):
     allow_paths: bool
     ca_pem: str | None
     public_only: bool
+    portal: bool = Field(description="Whether the portal shows it. Its failures then raise no alarm.")
     backing_off_until: Instant | None = Field(
         description="Set while a 429, or a 403 or 503 with Retry-After, holds its deliveries back."
     )

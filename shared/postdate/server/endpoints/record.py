@@ -5,9 +5,10 @@ from typing import Literal
 
 from postdate.contract import urls
 from postdate.contract.aws_names import SignedService, signing_scope_of
-from postdate.contract.enums import EndpointState, Priority
+from postdate.contract.enums import DisabledReason, EndpointState, Priority
 from postdate.contract.errors import Invalid
 from postdate.contract.masking import has_user
+from postdate.contract.topics import is_own_topic, widest
 from postdate.server.credentials.encryption import Encrypted
 from postdate.server.credentials.signing import Salts
 from postdate.server.endpoints.retry import RetrySettings
@@ -79,6 +80,7 @@ class EndpointSettings:
     url: str = ""
     """Empty if it has an `arn`."""
     arn: str | None = None
+    description: str | None = None
     headers: dict[str, str] = field(default_factory=dict)
     auth: Auth | None = None
     timeout_ms: int | None = None
@@ -91,6 +93,7 @@ class EndpointSettings:
     allow_paths: bool = False
     ca_pem: str | None = None
     public_only: bool = False
+    portal: bool = False
 
     @property
     def destination(self) -> str:
@@ -103,6 +106,11 @@ class EndpointSettings:
     @property
     def is_limited(self) -> bool:
         return self.rate_limit is not None or self.max_concurrency is not None
+
+    @property
+    def patterns(self) -> set[str]:
+        """Those that it needs a subscription for. An endpoint with `a.*` and `a.b` is one subscriber of `a.b`."""
+        return widest({topic for topic in self.topics if not (self.portal and is_own_topic(topic))})
 
     def header_names(self) -> set[str]:
         """In lower case. `auth`, or a user and password in the URL, is sent as an Authorization header."""
@@ -119,6 +127,8 @@ class Stop:
     note: str | None = None
     delivery_id: Qualified | None = None
     """The delivery whose 410 disabled it."""
+    kept_failing: bool = False
+    """It is a portal endpoint, and was disabled for failing too long."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +144,15 @@ class Endpoint(Record):
     backing_off_until: int = 0
     managed_by: str | None = None
     updated_by: str | None = None
+    test_asked_at: int = 0
+    recover_asked_at: int = 0
+    """With `test_asked_at`: when the portal last did so, which it may not do again at once."""
+
+    @property
+    def disabled_reason(self) -> DisabledReason | None:
+        if self.state != "disabled":
+            return None
+        return "kept_failing" if self.stopped and self.stopped.kept_failing else "gone"
 
     def holds_deliveries(self, now: int) -> bool:
         return self.state == "paused" or now < self.backing_off_until

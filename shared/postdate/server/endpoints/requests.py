@@ -27,6 +27,8 @@ def endpoint_settings(given: PutEndpoint, encrypt: Encrypt) -> EndpointSettings:
     given.exactly_one("url", "arn")
     if given.arn and (only_for_http := [name for name in _ONLY_FOR_HTTP if getattr(given, name)]):
         raise Invalid("is for an endpoint with a `url`, and this has an `arn`; leave it out", field=only_for_http[0])
+    if given.portal:
+        _require_fit_for_portal(given)
     url = given.url or ""
     check_one_authorization(url, given.headers)
     if given.auth and (has_user(url) or "authorization" in map(str.lower, given.headers)):
@@ -35,6 +37,7 @@ def endpoint_settings(given: PutEndpoint, encrypt: Encrypt) -> EndpointSettings:
     return EndpointSettings(
         url=url,
         arn=given.arn,
+        description=given.description or None,
         headers=given.headers,
         auth=_auth(given.auth, url, encrypt) if given.auth else None,
         timeout_ms=given.timeout,
@@ -47,7 +50,17 @@ def endpoint_settings(given: PutEndpoint, encrypt: Encrypt) -> EndpointSettings:
         allow_paths=given.allow_paths,
         ca_pem=given.ca_pem,
         public_only=given.public_only,
+        portal=given.portal,
     )
+
+
+def _require_fit_for_portal(given: PutEndpoint) -> None:
+    """A customer chooses its URL, and reads its answers."""
+    ruled_out = {"arn": given.arn, "auth": given.auth and given.auth.type == "aws", "allow_paths": given.allow_paths}
+    for name, is_given in ruled_out.items():
+        if is_given:
+            kind = "of type `aws` " if name == "auth" else ""
+            raise Invalid(f"{kind}is not for an endpoint with `portal`; leave one of them out", field=name)
 
 
 def _auth(given: AuthInput, url: str, encrypt: Encrypt) -> Auth:

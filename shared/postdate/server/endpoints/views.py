@@ -41,6 +41,7 @@ def endpoint_view(
         managed_by=endpoint.managed_by,
         url=mask_url(settings.url, shows_path=covers(scope, "admin")) if settings.url else None,
         arn=settings.arn,
+        description=settings.description,
         headers=mask_headers(settings.headers),
         auth=_auth_view(settings.auth, settings.url, scope) if settings.auth else None,
         timeout=as_seconds(settings.timeout_ms or DEFAULT_TIMEOUT_MS),
@@ -55,6 +56,7 @@ def endpoint_view(
         allow_paths=settings.allow_paths,
         ca_pem=settings.ca_pem,
         public_only=settings.public_only,
+        portal=settings.portal,
         backing_off_until=to_datetime(endpoint.backing_off_until) if endpoint.backing_off_until > now else None,
         created_at=to_datetime(endpoint.created_at),
         updated_at=to_datetime(endpoint.updated_at),
@@ -63,10 +65,14 @@ def endpoint_view(
 
 
 def _stop_view(endpoint: Endpoint) -> StopView:
-    status = HTTPStatus.GONE if endpoint.state == "disabled" else None
-    stop = endpoint.stopped or Stop()
+    stop, reason = endpoint.stopped or Stop(), endpoint.disabled_reason
     return StopView(
-        at=optional_datetime(stop.at), by=stop.by, note=stop.note, status=status, delivery_id=bare(stop.delivery_id)
+        at=optional_datetime(stop.at),
+        by=stop.by,
+        note=stop.note,
+        reason=reason,
+        status=HTTPStatus.GONE if reason == "gone" else None,
+        delivery_id=bare(stop.delivery_id),
     )
 
 
