@@ -5,6 +5,7 @@ from aws_lambda_powertools.utilities.data_classes import APIGatewayProxyEventV2
 from postdate.contract.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
 from postdate.contract.tenants import DEFAULT_TENANT, EVERY_TENANT, check_tenant
 from postdate.server.app import App
+from postdate.server.credentials.portal_links import PortalLink
 from postdate.server.credentials.scopes import Caller
 from postdate.server.credentials.signing import bad_receipt_url
 from postdate.server.names import DEFAULT, TenantId, qualify
@@ -14,14 +15,21 @@ IAM_PREFIX = "/iam"
 _NOBODY = Caller(scope="read", key_id="", name="")
 
 
-def identify(app: App, event: APIGatewayProxyEventV2, access: Access, *, by_iam: bool) -> Caller:
+def identify(
+    app: App, event: APIGatewayProxyEventV2, access: Access, *, by_iam: bool
+) -> tuple[Caller, PortalLink | None]:
     """Raises unless the caller may use a route with this access."""
-    arn = _iam_arn(event) if by_iam else None
+    arn, header = _iam_arn(event) if by_iam else None, event.headers.get("authorization", "")
     if access == "public" or access == "receipt_token":
-        return _NOBODY
-    caller = app.api_keys.iam_caller(arn) if arn else app.api_keys.holder_of(event.headers.get("authorization", ""))
+        return _NOBODY, None
+    if access == "any_link" or access == "writable_link":
+        link = app.portal_links.holder_of(header)
+        if link.read_only and access == "writable_link":
+            raise Forbidden("This link only lets you look; ask for one that allows changes.", code="read_only")
+        return link.caller, link
+    caller = app.api_keys.iam_caller(arn) if arn else app.api_keys.holder_of(header)
     caller.require_scope(access)
-    return caller
+    return caller, None
 
 
 def _iam_arn(event: APIGatewayProxyEventV2) -> str:

@@ -1,4 +1,4 @@
-"""Finding the body that an answer shows. It may be in the bucket, and only a `write` key sees it."""
+"""Finding the body that an answer shows. It may be in the bucket, and only a `write` key or a portal link sees it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +16,7 @@ RecordT = TypeVar("RecordT", Delivery, Schedule)
 
 def read_with_body(call: Call, find: Callable[[], RecordT]) -> tuple[RecordT, Message | None]:
     record = find()
-    if not covers(call.scope, "write"):
+    if not (covers(call.scope, "write") or call.portal_link):
         return record, None
     if message := call.app.bodies.load(record.message):
         return record, message

@@ -11,16 +11,21 @@ from postdate.contract.problems import PROBLEM_TYPE, STATUSES
 from postdate.contract.requests.fields import Input
 from postdate.contract.topics import MAX_TOPIC_CHARACTERS, TOPIC_REGEX
 from postdate.contract.views.base import ProblemView, View
+from postdate.contract.views.events import EndpointEvent, RunEvent
 from postdate.version import __version__
 from postdate_api.routing import Route
 from postdate_api.schemas import Schemas, Shape, schemas_for
 
 _ABOUT_IAM = "An IAM role that has a key calls the same routes under `/iam`, and signs with SigV4 in place of the key."
 
+_LINK_SCHEME = {"type": "http", "scheme": "bearer", "description": "A portal link's token."}
+_OWN_EVENTS: tuple[type[View], ...] = (EndpointEvent, RunEvent)
+
 
 def document(all_routes: Sequence[Route]) -> dict[str, Any]:
     routes = [route for route in all_routes if route.answers]
     shapes: list[Shape] = [(ProblemView, "serialization")]
+    shapes += [(view, "serialization") for view in _OWN_EVENTS]
     for route in routes:
         shapes += [(route.body, "validation")] if route.body else []
         shapes += [(view, "serialization") for answer in route.answers.values() for view in _views(answer)]
@@ -33,10 +38,15 @@ def document(all_routes: Sequence[Route]) -> dict[str, Any]:
         "openapi": "3.1.0",
         "info": {"title": "Postdate", "version": __version__, "description": _ABOUT_IAM},
         "paths": paths,
+        "webhooks": {
+            topic: {"post": _webhook(topic, view, schemas)}
+            for view in _OWN_EVENTS
+            for topic in get_args(view.model_fields["type"].annotation)
+        },
         "components": {
             "schemas": definitions,
             "responses": {"Problem": {"description": "A refusal, with a stable `code`.", "content": problem}},
-            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}, "link": _LINK_SCHEME},
         },
     }
 
@@ -54,7 +64,7 @@ def _operation(route: Route, schemas: Schemas, definitions: Schemas) -> dict[str
         "operationId": route.function.__name__,
         "summary": route.function.__doc__,
         "x-scope": route.access if needs_key else "public",
-        "security": [{"key": []}] if needs_key else [],
+        "security": [{"link" if route.is_portal else "key": []}] if needs_key else [],
         "parameters": _parameters(route),
         "responses": responses | {str(s): {"$ref": "#/components/responses/Problem"} for s in STATUSES.values()},
     }
@@ -62,6 +72,16 @@ def _operation(route: Route, schemas: Schemas, definitions: Schemas) -> dict[str
         content = {"application/json": {"schema": schemas[route.body, "validation"]}}
         operation["requestBody"] = {"required": _needs_a_body(route.body), "content": content}
     return operation
+
+
+def _webhook(topic: str, view: type[View], schemas: Schemas) -> dict[str, Any]:
+    content = {"application/json": {"schema": schemas[view, "serialization"]}}
+    return {
+        "operationId": topic.replace(".", "_"),
+        "summary": view.__doc__,
+        "requestBody": {"required": True, "content": content},
+        "responses": {"2XX": {"description": "Accepted."}},
+    }
 
 
 def _needs_a_body(shape: type[Input]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from types import UnionType
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from postdate.contract.enums import Scope
 from postdate.contract.errors import Problem, Unavailable
@@ -17,12 +17,15 @@ from postdate.contract.requests.paging import Paging
 from postdate.contract.views.base import View
 from postdate.server.app import App
 from postdate.server.aws.telemetry import AuditAction, audit
+from postdate.server.credentials.portal_links import PortalLink
 from postdate.server.credentials.scopes import Caller
 from postdate.server.deliveries.message import Message
 from postdate.server.deliveries.views import with_body
 from postdate.server.names import Qualified, TenantId, bare, tenant_name
 
-Access = Scope | Literal["public", "receipt_token"]
+PortalAccess = Literal["any_link", "writable_link"]
+"""A portal link's token, and no key, opens these routes."""
+Access = Scope | PortalAccess | Literal["public", "receipt_token"]
 Tenancy = Literal["one", "one_or_all", "filter", "none"]
 """What `?tenant=` does on a route. With `filter` it narrows what the key reaches, and with `none` it is refused."""
 Answers = Mapping[int, type[View] | UnionType | None]
@@ -39,6 +42,9 @@ class Call:
     """The AWS account that the stack is in, if the gateway says."""
     idempotency_key: str | None
     trace: dict[str, str] | None
+    base_url: str
+    """Where customers reach the API."""
+    portal_link: PortalLink | None
 
     @property
     def scope(self) -> Scope:
@@ -53,6 +59,12 @@ class Call:
         """On a route that is always for one."""
         assert self.selected is not None
         return self.selected
+
+    @property
+    def link(self) -> PortalLink:
+        """On one of the portal's routes."""
+        assert self.portal_link is not None
+        return self.portal_link
 
     def audited(self, action: AuditAction, target: Qualified | None) -> AbstractContextManager[None]:
         return self.audited_in(action, tenant_name(self.tenant), bare(target))
@@ -113,6 +125,10 @@ class Route:
     def body(self) -> type[Input] | None:
         shape: type[Input] | None = self.function.__annotations__.get("body")
         return shape
+
+    @property
+    def is_portal(self) -> bool:
+        return self.access in get_args(PortalAccess)
 
     def qualifies(self, parameter: str) -> bool:
         return self.function.__annotations__[parameter] is Qualified

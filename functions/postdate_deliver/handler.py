@@ -121,6 +121,10 @@ def _step_of(app: App, kind: JobKind) -> JobStep:
             return app.stats.add_queued_counts
         case "delete_tenant":
             return app.tenant_remover.step
+        case "own_events":
+            return app.own_event_publisher.step
+        case "recover":
+            return app.resender.replay_page
 
 
 initialize("dynamodb", "secretsmanager", load=lambda app: app.executor)

@@ -44,7 +44,7 @@ def put_endpoint(call: Call, name: Qualified, body: PutEndpoint, query: DryRun) 
 def patch_endpoint(call: Call, name: Qualified, body: PatchEndpoint) -> Reply:
     """Change some of an endpoint's settings with a JSON merge patch, in which `null` removes a field."""
     with call.audited("patch_endpoint", name):
-        return _show(call, call.app.endpoint_manager.patch(name, body.document, call.caller))
+        return _show(call, call.app.endpoint_manager.patch(name, lambda _: body.document, call.caller))
 
 
 @routes.add("GET", "/v1/endpoints/{name}", "read", {200: EndpointView})

@@ -4,12 +4,24 @@ import json
 from functools import cache
 
 from postdate_api.openapi import document
-from postdate_api.routes import bulk, console, deliveries, endpoints, keys, schedules, service, tenants, topics
+from postdate_api.routes import (
+    bulk,
+    console,
+    deliveries,
+    endpoints,
+    keys,
+    portal,
+    portal_links,
+    schedules,
+    service,
+    tenants,
+    topics,
+)
 from postdate_api.routing import Call, Reply, Routes
 
 ROUTES = Routes(
     route
-    for part in (deliveries, bulk, topics, endpoints, schedules, tenants, keys, service, console)
+    for part in (deliveries, bulk, topics, endpoints, schedules, tenants, keys, portal_links, portal, service, console)
     for route in part.routes
 )
 

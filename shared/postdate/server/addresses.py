@@ -33,7 +33,8 @@ class AddressPolicy:
     allowed_networks: tuple[Network, ...] = ()
     public_only: bool = False
     """Set for an endpoint that may not use the allowed networks."""
-    refusal_advice: str = "add its network to AllowedNetworks"
+    refusal_advice: str | None = "add its network to AllowedNetworks"
+    """None for a portal endpoint, whose customer can change only the URL."""
 
     def without_private_networks(self, *, keeps_loopback: bool) -> "AddressPolicy":
         """For a tenant that has not been given them."""
@@ -47,10 +48,12 @@ class AddressPolicy:
     def refusal(self, scheme: str, host: str) -> str | None:
         """Why a URL is refused, as far as can be told without resolving its host."""
         if scheme != "https" and not self.allow_http:
-            return "must use https; this stack does not allow http"
+            return "must use https; this stack does not allow http" if self.refusal_advice else "must use https"
         is_localhost = host.rstrip(".").rpartition(".")[2] == "localhost"
         address = IPv4Address("127.0.0.1") if is_localhost else literal_address(host)
         if address is not None and not self.allows(address):
+            if self.refusal_advice is None:
+                return f"{host} is not a public address; use one that can be reached from the internet"
             if self.public_only:
                 return f"{host} is not a public address, and the endpoint is `public_only`"
             return f"{host} is not a public address; use one that is, or {self.refusal_advice}"

@@ -6,6 +6,7 @@ What most invocations use is built at once. The rest is imported and built on fi
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ from postdate.server.deliveries.events import Copier, EventStore
 from postdate.server.deliveries.fan_outs import FanOuts, FanOutStore, RecipientPageStore
 from postdate.server.deliveries.inserter import BurstStore, Inserter
 from postdate.server.deliveries.order import Ordering
+from postdate.server.deliveries.own_events import OwnEvents, UnpublishedStore
 from postdate.server.deliveries.pointers import DeliveryPointers
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
@@ -37,11 +39,14 @@ from postdate.server.endpoints.health import HealthStore
 from postdate.server.endpoints.secrets import EndpointSecrets
 from postdate.server.endpoints.stats import Stats
 from postdate.server.endpoints.store import DeletedEndpointStore, EndpointStore
+from postdate.server.endpoints.subscribers import SubscriberFinder
+from postdate.server.endpoints.subscriptions import SubscriberCountStore, Subscriptions, SubscriptionStore
 from postdate.server.limits.admission import Admission
 from postdate.server.limits.backlog import BacklogReader
 from postdate.server.limits.breaker import Breaker
 from postdate.server.limits.dispatcher import Dispatcher
 from postdate.server.limits.feedback import Feedback
+from postdate.server.limits.health_changes import HealthChanges
 from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.limits.overview import Overviews
 from postdate.server.limits.waiting_retries import WaitingRetries
@@ -58,7 +63,7 @@ from postdate.server.store.timer_queue import Timers
 from postdate.server.store.write_share import WriteShare
 
 if TYPE_CHECKING:
-    from postdate.server.endpoints.subscriptions import Subscriptions
+    from postdate.server.credentials.portal_links import PortalLinks
     from postdate.server.groups.bulk_actions import BulkActions
     from postdate.server.groups.counter import DeliveryCounter
     from postdate.server.groups.search import DeliverySearch
@@ -68,6 +73,9 @@ if TYPE_CHECKING:
     from postdate.server.maintenance.status import StatusReader
     from postdate.server.maintenance.sweeper import Sweeper
     from postdate.server.maintenance.tenant_remover import TenantRemover
+    from postdate.server.portal.endpoints import PortalEndpoints
+    from postdate.server.portal.log import PortalLog
+    from postdate.server.portal.resending import Resender
     from postdate.server.schedules.backfill import Backfiller
     from postdate.server.schedules.manager import ScheduleManager
     from postdate.server.schedules.manual_runs import ManualRuns
@@ -75,6 +83,7 @@ if TYPE_CHECKING:
     from postdate.server.schedules.scheduler import Scheduler
     from postdate.server.schedules.store import ScheduleStore
     from postdate.server.sending.executor import Executor
+    from postdate.server.topics.own_events import OwnEventPublisher
     from postdate.server.topics.publisher import Publisher
 
 
@@ -131,6 +140,9 @@ class App:
         self.healths = HealthStore(self.table)
         self.stats = Stats(self.table, self.workers)
         self.endpoint_secrets = EndpointSecrets(self.endpoints, self.secrets, self.clock, self.random)
+        store = SubscriptionStore(self.table, SubscriberCountStore(self.table))
+        self.subscriptions = Subscriptions(store, self.endpoints, self.workers, self.clock)
+        self.subscribers = SubscriberFinder(self.subscriptions, self.endpoints, self.migrations, self.workers)
 
     def _wire_deliveries(self) -> None:
         table, timers, bodies, jobs, secrets = self.table, self.timers, self.bodies, self.jobs, self.secrets
@@ -161,6 +173,7 @@ class App:
         )
         self.editor = Editor(deliveries, writer, inserter, self.fan_outs, destinations, clock)
         self.receipts = ReceiptHandler(deliveries, writer, destinations, secrets, telemetry, clock, random)
+        self.own_events = OwnEvents(UnpublishedStore(table), self.subscribers, jobs, clock, random)
 
     def _wire_limits(self) -> None:
         endpoints, deliveries, writer, indexes = self.endpoints, self.deliveries, self.writer, self.indexes
@@ -170,10 +183,13 @@ class App:
         self.waiting_retries = WaitingRetries(
             deliveries, self.pointers, endpoints, writer, self.jobs, self.migrations, indexes, timers, workers, clock
         )
-        self.breaker = Breaker(self.healths, endpoints, limiters, self.waiting_retries, telemetry, clock)
+        health_changes = HealthChanges(
+            endpoints, self.healths, self.own_events, limiters, self.waiting_retries, timers, telemetry, clock
+        )
+        self.breaker = Breaker(self.healths, health_changes, clock)
         self.admission = Admission(limiters, backlogs, writer, clock)
-        self.dispatcher = Dispatcher(limiters, endpoints, self.breaker, backlogs, writer, timers, workers, clock)
-        self.feedback = Feedback(endpoints, limiters, self.breaker, self.stats, self.dispatcher, telemetry, clock)
+        self.dispatcher = Dispatcher(limiters, endpoints, self.healths, backlogs, writer, timers, workers, clock)
+        self.feedback = Feedback(endpoints, limiters, self.breaker, self.stats, self.dispatcher, clock)
         self.overviews = Overviews(endpoints, self.healths, limiters, backlogs, self.ordering.entries, workers, clock)
 
     @cached_property
@@ -206,13 +222,6 @@ class App:
         return Executor(claimer, sender, self.bodies, writer, self.feedback, telemetry, clock, random)
 
     @cached_property
-    def subscriptions(self) -> "Subscriptions":
-        from postdate.server.endpoints.subscriptions import SubscriberCountStore, Subscriptions, SubscriptionStore
-
-        store = SubscriptionStore(self.table, SubscriberCountStore(self.table))
-        return Subscriptions(store, self.endpoints, self.workers, self.clock)
-
-    @cached_property
     def endpoint_manager(self) -> "EndpointManager":
         from postdate.server.endpoints.writer import EndpointWriter, SubscriberLimit
         from postdate.server.limits.endpoint_manager import EndpointManager
@@ -221,7 +230,7 @@ class App:
         return EndpointManager(
             self.endpoints,
             DeletedEndpointStore(self.table),
-            EndpointWriter(self.endpoints, self.subscriptions, limit, self.workers),
+            EndpointWriter(self.endpoints, self.subscriptions, limit, self.tenants, self.workers),
             self.endpoint_secrets,
             self.limiters,
             self.breaker,
@@ -275,16 +284,62 @@ class App:
 
     @cached_property
     def publisher(self) -> "Publisher":
-        from postdate.server.topics.publisher import PublicationStore, Publisher, SubscriberFinder
+        from postdate.server.topics.publisher import PublicationStore, Publisher
 
         return Publisher(
             PublicationStore(self.table, self.settings.retention_ms),
-            SubscriberFinder(self.subscriptions, self.endpoints, self.migrations, self.workers),
+            self.subscribers,
             self.deliveries,
             self.bodies,
             self.destinations,
             self.fan_outs,
             self.secrets,
+            self.timers,
+            self.clock,
+            self.random,
+        )
+
+    @cached_property
+    def own_event_publisher(self) -> "OwnEventPublisher":
+        from postdate.server.topics.own_events import OwnEventPublisher
+
+        return OwnEventPublisher(self.own_events.store, self.publisher)
+
+    @cached_property
+    def portal_links(self) -> "PortalLinks":
+        from postdate.server.credentials.portal_links import PortalLinks, PortalLinkStore
+
+        return PortalLinks(PortalLinkStore(self.table, self.pointers), self.tenants, self.clock, self.random)
+
+    @cached_property
+    def portal_endpoints(self) -> "PortalEndpoints":
+        from postdate.server.portal.endpoints import PortalEndpoints, PortalEndpointStore
+
+        store, manager = PortalEndpointStore(self.table), self.endpoint_manager
+        writer, secrets = replace(manager.writer, endpoints=store), replace(manager.secrets, endpoints=store)
+        return PortalEndpoints(store, replace(manager, endpoints=store, writer=writer, secrets=secrets), self.tenants)
+
+    @cached_property
+    def portal_log(self) -> "PortalLog":
+        from postdate.server.portal.log import PortalLog
+
+        return PortalLog(
+            self.portal_endpoints.store, self.deliveries, self.pointers, self.indexes, self.secrets, self.clock
+        )
+
+    @cached_property
+    def resender(self) -> "Resender":
+        from postdate.server.portal.resending import Resender
+
+        return Resender(
+            self.portal_endpoints.store,
+            self.portal_endpoints.manager,
+            self.portal_log,
+            self.creator,
+            self.writer,
+            self.fan_outs,
+            self.bulk_actions,
+            self.jobs,
             self.timers,
             self.clock,
             self.random,
@@ -305,7 +360,15 @@ class App:
 
         runs, destinations, clock, random = RunStore(self.table), self.destinations, self.clock, self.random
         writer = ScheduleWriter(
-            self.schedules, runs, self.writer, self.bodies, destinations, self.table, self.timers, self.telemetry
+            self.schedules,
+            runs,
+            self.writer,
+            self.bodies,
+            destinations,
+            self.own_events,
+            self.table,
+            self.timers,
+            self.telemetry,
         )
         planner = Planner(runs, self.deliveries, self.writer, destinations, clock, random)
         return Scheduler(self.schedules, runs, self.deliveries, writer, planner, clock, random)
@@ -370,6 +433,7 @@ class App:
         return TenantRemover(
             self.tenants.store,
             self.api_keys,
+            self.portal_links.store,
             self.deliveries,
             self.writer.pointers,
             self.pointers,

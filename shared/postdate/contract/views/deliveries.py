@@ -163,6 +163,7 @@ class CauseCountView(View):
     count: int
     selector: dict[str, Any] = Field(description="Selects exactly these, as a bulk action's body or a list's query.")
     sample_id: str
+    portal: bool = Field(description="Whether they are a customer's, to a portal endpoint.")
 
 
 class CountsView(View):

@@ -26,6 +26,7 @@ class PortalView(View):
     return_url: str | None
     read_only: bool
     expires_at: Instant
+    now: Instant = Field(description="By the server's clock.")
 
 
 class PortalFailureView(View):

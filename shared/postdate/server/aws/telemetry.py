@@ -71,6 +71,9 @@ AuditAction = Literal[
     "retry_run",
     "put_tenant",
     "delete_tenant",
+    "create_portal_link",
+    "revoke_portal_link",
+    "recover_endpoint",
 ]
 calling_key: ContextVar[str | None] = ContextVar("calling_key", default=None)
 """The id of the key whose request is being served."""

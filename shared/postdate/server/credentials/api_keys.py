@@ -33,6 +33,12 @@ def hash_key(key: str) -> str:
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
 
 
+def bearer_token(header: str) -> str:
+    """From an Authorization header. Empty if it has none."""
+    scheme, _, token = header.strip().partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 def id_of(key: str) -> str | None:
     parts = _KEY.fullmatch(key)
     return parts[1] if parts else None
@@ -104,8 +110,7 @@ class ApiKeys:
 
     def holder_of(self, header: str) -> Caller:
         """Who holds the key in an Authorization header."""
-        scheme, _, key = header.strip().partition(" ")
-        if scheme.lower() != "bearer" or not (key := key.strip()):
+        if not (key := bearer_token(header)):
             raise Unauthorized("Send your API key in the header `Authorization: Bearer KEY`.")
         if hmac.compare_digest(hash_key(key), hash_key(self.secrets.root_key())):
             return _ROOT

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from postdate.contract.enums import TenantState
-from postdate.contract.errors import Conflict, NotFound
-from postdate.contract.limits import SECOND_MS
+from postdate.contract.errors import Conflict, Invalid, NotFound
+from postdate.contract.limits import MAX_PORTAL_ENDPOINTS, SECOND_MS
 from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.cache import Cache
@@ -14,9 +14,10 @@ from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.credentials.scopes import Caller, Reach
 from postdate.server.credentials.signing import Salts
-from postdate.server.names import DEFAULT, TenantId, tenant_id, tenant_name
+from postdate.server.names import DEFAULT, Qualified, TenantId, tenant_id, tenant_name, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
+from postdate.server.store.items import Write
 from postdate.server.store.jobs import Job, Jobs
 from postdate.server.store.keys import Key
 from postdate.server.store.records import Store
@@ -38,6 +39,8 @@ class Tenant(Record):
     """For deliveries to a bare URL."""
     state: TenantState = "active"
     private_networks: bool = False
+    portal_endpoints: tuple[Qualified, ...] = ()
+    """Oldest first. Each is added and removed in its endpoint's transaction, which keeps them within their limit."""
     created_at: int
     updated_at: int
     updated_by: str
@@ -106,6 +109,22 @@ class Tenants:
         if tenant == DEFAULT or self.find(tenant).private_networks:
             return self.policy
         return self.policy.without_private_networks(keeps_loopback=self.reach_loopback)
+
+    @property
+    def portal_policy(self) -> AddressPolicy:
+        """For a portal endpoint, whatever its tenant may reach."""
+        return replace(self.policy.without_private_networks(keeps_loopback=self.reach_loopback), refusal_advice=None)
+
+    def portal_list_write(self, endpoint: Qualified, *, is_listed: bool) -> Write:
+        """For the endpoint's transaction. Raises if there is no room for it."""
+        if tenant_of(endpoint) == DEFAULT:
+            raise Invalid(f"needs a tenant other than `{DEFAULT_TENANT}`, as a portal link does", field="portal")
+        tenant = self.read(tenant_of(endpoint))
+        names = tuple(name for name in tenant.portal_endpoints if name != endpoint) + (endpoint,) * is_listed
+        if len(names) > MAX_PORTAL_ENDPOINTS:
+            detail = f"The portal can have {MAX_PORTAL_ENDPOINTS} endpoints, and has that many; delete one first."
+            raise Conflict(detail, code="too_many_endpoints")
+        return self.store.stage(replace(tenant, portal_endpoints=names)).write
 
     def put(self, name: str, private_networks: bool | None, caller: Caller) -> Tenant:
         now, token, salts = self.clock.now(), self.random.token(5), Salts(current=self.random.token(15))

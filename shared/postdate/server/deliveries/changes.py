@@ -102,6 +102,13 @@ def replay(
     )
 
 
+def add_attempt(retrying: Delivery, now: int, by: str) -> Delivery:
+    """Makes a waiting retry due now, on top of its plan. If that attempt fails, it goes back to its time."""
+    moved = HistoryEvent(at=now, action="moved", by=by, moved_from=retrying.next_at, moved_to=now)
+    retries = replace(retrying.retries, planned_at=retrying.retries.planned_at or retrying.next_at)
+    return replace(history.with_events(retrying, moved), next_at=now, retries=retries)
+
+
 def undo_cancel(delivery: Delivery, context: RetryContext, by: str, *, ignore_expiry: bool) -> Delivery:
     """Puts a cancelled delivery back as it was. One that a debounce replaced stays cancelled."""
     if delivery.reason == "superseded":

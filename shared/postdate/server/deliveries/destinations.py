@@ -25,7 +25,7 @@ def bind(delivery: Delivery, endpoint: Endpoint | None) -> Delivery:
     """Makes the delivery belong to this endpoint."""
     if endpoint is None:
         return delivery
-    return replace(delivery, endpoint_created_at=endpoint.created_at)
+    return replace(delivery, endpoint_created_at=endpoint.created_at, for_portal=endpoint.settings.portal)
 
 
 def with_priority_of(delivery: Delivery, endpoint: Endpoint | None) -> Delivery:
@@ -41,7 +41,9 @@ def settings_with(delivery: Delivery, endpoint: Endpoint | None) -> EffectiveSet
 
 
 def check_headers_are_free(message: Message, endpoint: Endpoint) -> None:
-    require_free_headers(message.headers, bare(endpoint.name), endpoint.settings.header_names())
+    """A customer's choice of headers must not fail the application's calls. The endpoint's value is then sent."""
+    if not endpoint.settings.portal:
+        require_free_headers(message.headers, bare(endpoint.name), endpoint.settings.header_names())
 
 
 @service

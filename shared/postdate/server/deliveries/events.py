@@ -12,11 +12,12 @@ from postdate.server.aws.workers import Workers
 from postdate.server.bodies import inline
 from postdate.server.deliveries import ledger, lifecycle
 from postdate.server.deliveries.create_request import CreateRequest
-from postdate.server.deliveries.destinations import Destinations, belongs_to, with_priority_of
+from postdate.server.deliveries.destinations import Destinations, belongs_to, bind, with_priority_of
 from postdate.server.deliveries.inserter import Inserter, Stored
 from postdate.server.deliveries.record import Attempt, CopyOf, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.endpoints.subscribers import Recipients
 from postdate.server.names import Qualified, bare, qualify, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
@@ -26,9 +27,6 @@ from postdate.server.store.records import Attributes, Store
 from postdate.server.store.table import VersionConflict
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import Timer
-
-Recipients = dict[Qualified, int]
-"""Endpoints by name, each with the time of its creation, which tells it from a later one of the same name."""
 
 
 def copy_id(publication_id: Qualified, endpoint: Qualified) -> Qualified:
@@ -103,7 +101,7 @@ class Copier:
             copy, endpoint = event.copy_for(name, recipients[name]), by_name.get(name)
             # If its endpoint is gone, it is stored all the same, and ends as any delivery to that endpoint does.
             if endpoint and belongs_to(copy, endpoint):
-                copy = with_priority_of(copy, endpoint)
+                copy = with_priority_of(bind(copy, endpoint), endpoint)
                 try:
                     self.destinations.check(copy.tenant, copy.message, endpoint)
                 except Invalid as refusal:

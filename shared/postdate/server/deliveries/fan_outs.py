@@ -14,12 +14,13 @@ from postdate.contract.limits import DAY_MS
 from postdate.server.aws import deadline
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.workers import Workers
-from postdate.server.deliveries.events import Copier, Event, EventStore, Recipients, copy_id
+from postdate.server.deliveries.events import Copier, Event, EventStore, copy_id
 from postdate.server.deliveries.inserter import Stored
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
+from postdate.server.endpoints.subscribers import Recipients
 from postdate.server.names import DEFAULT, Qualified, TenantId, qualify, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys

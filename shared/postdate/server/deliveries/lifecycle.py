@@ -148,6 +148,8 @@ def defer_if_closed(delivery: Delivery, now: int) -> Delivery:
 
 def review(delivery: Delivery, settings: EffectiveSettings, context: RetryContext) -> Delivery:
     """Deals with a lapsed lease, a receipt that never came, an expiry, an endpoint that refuses it, or closed hours."""
+    if settings.endpoint and settings.endpoint.settings.portal != delivery.for_portal:
+        delivery = replace(delivery, for_portal=settings.endpoint.settings.portal)
     if delivery.lease_lapsed(context.now):
         return _take_over(delivery, context)
     if delivery.state == "awaiting_receipt" and delivery.next_at <= context.now:

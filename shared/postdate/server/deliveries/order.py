@@ -150,7 +150,7 @@ class Ordering:
             kind="pending" if delivery.is_pending else "ended",
             position=place.rank,
             delivery_id=delivery.id,
-            kept_until=(delivery.finished_at or 0) + self.retention_ms if delivery.state == "cancelled" else None,
+            kept_until=(delivery.finished_at or 0) + self.retention_ms if delivery.ages_out else None,
         )
 
 

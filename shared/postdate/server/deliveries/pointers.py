@@ -25,7 +25,20 @@ def groups_of_original(callback: Delivery) -> list[Group]:
     return groups_of(callback.tenant, callback.original.tags, callback.original.endpoint) if callback.original else []
 
 
-def partitions_of(delivery: Delivery) -> list[Partition]:
+def logged_at(delivery: Delivery) -> int:
+    """Where the portal lists it. That is also the time of one of its pointers."""
+    return max(delivery.due_at, delivery.created_at) if delivery.for_portal else delivery.created_at
+
+
+def places_of(delivery: Delivery) -> list[tuple[Partition, str]]:
+    """The partition and the position of each of its pointers."""
+    places = [(partition, position(delivery.created_at, delivery.id)) for partition in _partitions_of(delivery)]
+    if (endpoint := delivery.message.endpoint) and logged_at(delivery) != delivery.created_at:
+        places.append((Group("endpoint", endpoint).due_partition, position(logged_at(delivery), delivery.id)))
+    return places
+
+
+def _partitions_of(delivery: Delivery) -> list[Partition]:
     message = delivery.message
     partitions = [
         Partition(tag_group(delivery.tenant, tag), "more" if place else "first")
@@ -42,7 +55,7 @@ def partitions_of(delivery: Delivery) -> list[Partition]:
 
 def pointers_until(delivery: Delivery, now: int, retention_ms: int) -> int:
     """The day until which its pointers should be kept. It is the day that it has already, if that is good enough."""
-    if delivery.state == "dead":
+    if delivery.state == "dead" and not delivery.ages_out:
         return FOR_EVER
     if delivery.finished_at:
         needed_until = delivery.finished_at + retention_ms + _TTL_DELAY_MS
@@ -62,30 +75,26 @@ class DeliveryPointers:
 
     def write_ahead(self, delivery: Delivery, *, for_ever: bool = False) -> Delivery:
         """Stores the pointers of a delivery that is about to be created. That costs half as much as a transaction."""
-        partitions = partitions_of(delivery)
-        if not partitions:
+        places = places_of(delivery)
+        if not places:
             return delivery
         until = FOR_EVER if for_ever else pointers_until(delivery, self.clock.now(), self.retention_ms)
-        self.workers.map(self.store.extend, [self.store.put(at, _position(delivery), until) for at in partitions])
+        self.workers.map(self.store.extend, [self.store.put(*at, until) for at in places])
         return replace(delivery, pointers_until=until)
 
     def changes(self, before: Delivery | None, after: Delivery) -> tuple[Delivery, list[Write]]:
         """The writes that keep the pointers in step with a change, for its transaction. Usually there are none."""
-        old, new = partitions_of(before) if before else [], partitions_of(after)
+        old, new = places_of(before) if before else [], places_of(after)
         until = pointers_until(after, self.clock.now(), self.retention_ms) if new else None
         added = [at for at in new if at not in old or until != after.pointers_until]
-        writes = [self.store.put(at, _position(after), until or 0) for at in added]
-        writes += [self.store.deletion(at, _position(after)) for at in old if at not in new]
+        writes = [self.store.put(*at, until or 0) for at in added]
+        writes += [self.store.deletion(*at) for at in old if at not in new]
         return after if until == after.pointers_until else replace(after, pointers_until=until), writes
 
     def deletions(self, delivery: Delivery, *, besides: Delivery | None = None) -> list[Write]:
         """For all of the delivery's pointers, other than those that `besides` has too."""
-        kept = partitions_of(besides) if besides and besides.created_at == delivery.created_at else []
-        return [self.store.deletion(at, _position(delivery)) for at in partitions_of(delivery) if at not in kept]
+        kept = places_of(besides) if besides else []
+        return [self.store.deletion(*at) for at in places_of(delivery) if at not in kept]
 
     def is_pointer_of(self, entry: IndexEntry, delivery: Delivery) -> bool:
-        return any(entry.key == self.store.key_at(at, _position(delivery)) for at in partitions_of(delivery))
-
-
-def _position(delivery: Delivery) -> str:
-    return position(delivery.created_at, delivery.id)
+        return any(entry.key == self.store.key_at(*at) for at in places_of(delivery))

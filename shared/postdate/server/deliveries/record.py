@@ -1,12 +1,13 @@
 """A delivery, as it is stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from postdate.contract.enums import PENDING, CheckResult, HistoryAction, Outcome, Reason, ReceiptStatus, State
 from postdate.contract.limits import DAY_MS
 from postdate.contract.masking import host_of
 from postdate.contract.names import NO_HOST
+from postdate.contract.topics import is_own_topic
 from postdate.server.deliveries.message import Message
 from postdate.server.names import Qualified, TenantId, bare, tenant_of
 from postdate.server.ordering.place import OrderPlace
@@ -151,6 +152,8 @@ class Delivery(Record):
     """A hash of the first create's fields, which tells a repeat of it from a conflict."""
     endpoint_created_at: int | None = None
     """An endpoint of the same name that was created after this is another endpoint."""
+    for_portal: bool = False
+    """Its endpoint was a portal endpoint when it was created, replayed or last seen by a worker."""
 
     # What made it, if a caller did not.
     copy_of: CopyOf | None = None
@@ -249,6 +252,15 @@ class Delivery(Record):
         return self.erased and self.copy_of is None
 
     @property
+    def is_own_event(self) -> bool:
+        return self.copy_of is not None and is_own_topic(self.copy_of.topic)
+
+    @property
+    def ages_out(self) -> bool:
+        """A dead letter is kept until the operator deals with it, unless it is a customer's to deal with."""
+        return not self.is_pending and (self.state != "dead" or self.for_portal)
+
+    @property
     def attempts_used(self) -> int:
         return self.attempt_count - self.retries.attempts_before_replay - self.retries.extra_attempts
 
@@ -298,6 +310,7 @@ class Cause:
     host: str
     reason: Reason | Literal["none"]
     status: int | Literal["none"]
+    for_portal: bool = field(default=False, compare=False)
 
 
 def cause_of(delivery: Delivery) -> Cause:
@@ -308,4 +321,5 @@ def cause_of(delivery: Delivery) -> Cause:
         host_of(url) if url else NO_HOST,
         delivery.reason or "none",
         status or "none",
+        delivery.for_portal,
     )

@@ -21,10 +21,13 @@ from postdate.server.store.indexes import (
     Hint,
     IndexEntry,
     Lane,
+    Shard,
     backlog_time,
+    dead_letter_position,
     pending_lane,
+    portal_shard,
     shard_in,
-    tag_hash,
+    short_hash,
 )
 from postdate.server.store.items import Item, Write, key_of, size_of, to_item, value_of
 from postdate.server.store.keys import Key, position
@@ -168,13 +171,11 @@ class DeliveryStore(Store[Delivery]):
             **{name: getattr(record, field) for name, field in _CHECKED_FIELDS.items()},
             **{name: getattr(record.claim, field) for name, field in _CLAIM_FIELDS.items() if record.claim},
             **inline.pack(record.message.body),
-            **(expiry(time + self._settings.retention_ms) if lane in ("delivered", "cancelled") else {}),
+            **(expiry(time + self._settings.retention_ms) if record.ages_out else {}),
             "gated": True if record.message.endpoint else None,  # It cannot be claimed without reading its endpoint.
             "open_until": _open_until(record),
             "erased": record.erased or None,
-            "lane": keys.lane(
-                lane, shard_in(record.tenant, "high" if record.message.is_high and lane in TIMED_LANES else shard)
-            ),
+            "lane": keys.lane(lane, _shard_of(record, lane, shard)),
             "lane_at": index_position(record),
             "hint": _hint(record, lane).encode(),
             **_waiting_keys(record, shard),
@@ -214,15 +215,29 @@ def cause_in(entry: IndexEntry) -> Cause | None:
     hint = entry.hint
     if hint.host is None or hint.status is None:
         return None
-    return Cause(tenant_of(entry.name), bare(hint.endpoint), hint.host, cast(Reason, hint.reason), hint.status)
+    return Cause(
+        tenant_of(entry.name), bare(hint.endpoint), hint.host, cast(Reason, hint.reason), hint.status, hint.for_portal
+    )
+
+
+def _shard_of(delivery: Delivery, lane: Lane, shard: int) -> Shard:
+    if lane == "held" and delivery.for_portal:
+        return portal_shard(shard)
+    return shard_in(delivery.tenant, "high" if delivery.message.is_high and lane in TIMED_LANES else shard)
 
 
 def _hint(delivery: Delivery, lane: Lane) -> Hint:
     message = delivery.message
-    hint = Hint(endpoint=message.endpoint, tags=" ".join(map(tag_hash, message.tags)), reason=delivery.reason)
+    copy_of = (delivery.copy_of.topic, delivery.copy_of.event_id or "") if delivery.copy_of else ()
+    hint = Hint(
+        endpoint=message.endpoint,
+        tags=" ".join(map(short_hash, message.tags)),
+        copy_of=" ".join(map(short_hash, copy_of)),
+        reason=delivery.reason,
+    )
     if lane == "dead":
         cause = cause_of(delivery)
-        return replace(hint, host=cause.host, status=cause.status)
+        return replace(hint, host=cause.host, status=cause.status, for_portal=cause.for_portal)
     if not delivery.is_pending:
         return hint
     review_at = min(filter(None, (delivery.expires_at, delivery.renew_pointers_at)), default=None)
@@ -244,9 +259,10 @@ def _open_until(delivery: Delivery) -> int | None:
 
 
 def _waiting_keys(delivery: Delivery, shard: int) -> Attributes:
-    if delivery.state == "dead" and delivery.tenant != DEFAULT:
-        return {"held_by": keys.dead_letters(delivery.tenant, shard), "held_at": index_position(delivery)}
     endpoint = delivery.message.endpoint
+    if delivery.state == "dead" and delivery.tenant != DEFAULT:
+        place = dead_letter_position(index_position(delivery), bare(endpoint))
+        return {"held_by": keys.dead_letters(delivery.tenant, shard), "held_at": place}
     if endpoint is None or not (delivery.in_backlog or delivery.waits_for_order):
         return {}
     time = backlog_time(delivery.due_at, delivery.message.priority) if delivery.in_backlog else delivery.due_at

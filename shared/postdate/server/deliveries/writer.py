@@ -97,7 +97,7 @@ class DeliveryWriter:
                 ScheduleTimer(after.batch.schedule, self.clock.now(), traffic=traffic_for(after.message.priority))
             )
         if has_ended and after.state == "dead":
-            self.telemetry.count("DeadLetters")
+            self.telemetry.count("DeadLetters", not after.for_portal)
             self.telemetry.log("dead_letter", id=after.id, reason=after.reason, endpoint=after.message.endpoint)
         # Timers go after the write. The sweep replaces a lost timer, but a timer that came first would find nothing.
         if outbox is None:

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
-from postdate.contract.limits import MINUTE_MS, SECOND_MS
+from postdate.contract.enums import HealthStatus
+from postdate.contract.limits import MINUTE_MS, PORTAL_DISABLED_AFTER_MS, SECOND_MS
 from postdate.contract.names import digest
 from postdate.server.endpoints.record import Endpoint, OAuth2
 from postdate.server.names import NO_NAME, Qualified
 from postdate.server.record import Record
 from postdate.server.store import keys
-from postdate.server.store.items import Item, deletion, key_of
+from postdate.server.store.items import Item, Write, deletion, key_of
 from postdate.server.store.keys import Key
 from postdate.server.store.records import Store
 from postdate.server.store.table import Table
@@ -67,6 +68,12 @@ class Health(Record):
     @property
     def failing_since(self) -> int | None:
         return self.refusals.failing_since or self.opened_at
+
+    @property
+    def status(self) -> HealthStatus:
+        if self.failing_since:
+            return "failing"
+        return "healthy" if self.last_success_at or self.last_failure else "unknown"
 
     @property
     def current_failure(self) -> LastFailure | None:
@@ -139,6 +146,18 @@ def receiver_digest(endpoint: Endpoint) -> str:
     return digest(str((settings.destination, sorted(settings.headers.items()), settings.auth, *params)))[:12]
 
 
+def is_same_receiver(seen: Endpoint, latest: Endpoint) -> bool:
+    """Whether what was seen of the one says anything about the other."""
+    return (seen.created_at, receiver_digest(seen)) == (latest.created_at, receiver_digest(latest))
+
+
+def disables_after(endpoint: Endpoint, health: Health) -> int | None:
+    """When a failure would begin to disable it. Nobody is on call for a customer, who may have gone for good."""
+    if endpoint.settings.portal and endpoint.state == "active" and health.failing_since:
+        return health.failing_since + PORTAL_DISABLED_AFTER_MS
+    return None
+
+
 def breaker_is_open(endpoint: Endpoint, health: Health) -> bool:
     return endpoint.settings.breaker and health.opened_at is not None
 
@@ -183,15 +202,14 @@ class HealthStore(Store[Health]):
         health = self.decode(own) if own else Health(name=name)
         return replace(health, refusals=self.refusals.decode(refusals)) if refusals else health
 
-    def save(self, record: Health) -> Health:
+    def writes(self, record: Health, *, checks_both: bool) -> tuple[Health, list[Write]]:
+        """With `checks_both`, they also fail if refusals have been stored since it was read without any."""
         staged, refusals = self.stage(record), replace(record.refusals, name=record.name)
-        writes = [staged.write]
         if not refusals.is_empty:
-            writes.append(self.refusals.stage(refusals).write)
-        elif refusals.version:
-            writes.append(self.refusals.versioned_delete(refusals))
-        self.table.commit(*writes)
-        return staged.record
+            return staged.record, [staged.write, self.refusals.stage(refusals).write]
+        if refusals.version or checks_both:
+            return staged.record, [staged.write, self.refusals.versioned_delete(refusals)]
+        return staged.record, [staged.write]
 
     def delete(self, name: Qualified) -> None:
         for key in (keys.refusals(name), keys.health(name)):

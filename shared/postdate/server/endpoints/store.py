@@ -15,6 +15,9 @@ from postdate.server.store.keys import Key
 from postdate.server.store.named import NamedStore
 from postdate.server.store.records import Attributes, Store, expiry
 
+SaveEndpoint = Callable[[Endpoint, Endpoint], Endpoint]
+"""Stores a change, given the endpoint before and after."""
+
 
 class EndpointStore(NamedStore[Endpoint]):
     record_type = Endpoint
@@ -34,9 +37,14 @@ class EndpointStore(NamedStore[Endpoint]):
             raise NotFound(f"There is no endpoint {bare(name)}; check the name, or PUT it first.")
         return endpoint
 
-    def update(self, name: Qualified, rule: Callable[[Endpoint], Endpoint]) -> tuple[Endpoint, Endpoint]:
-        """Gives the endpoint before and after. Raises NotFound."""
-        return self.change(lambda: self.find(name), rule)
+    def get_serializable(self, name: Qualified) -> Endpoint | None:
+        return self._get_serializable(keys.endpoint(name))
+
+    def update(
+        self, name: Qualified, rule: Callable[[Endpoint], Endpoint], save: SaveEndpoint | None = None
+    ) -> tuple[Endpoint, Endpoint]:
+        """Gives the endpoint before and after. Raises NotFound. A change of its state needs `HealthChanges` to save."""
+        return self.change(lambda: self.find(name), rule, save=save)
 
     def all(self, tenant: TenantId) -> Iterator[Endpoint]:
         return self._all(keys.partition_of(tenant, self.kind), 1000)

@@ -16,7 +16,6 @@ from typing import ClassVar
 
 from postdate.contract.errors import Unavailable
 from postdate.contract.limits import MINUTE_MS
-from postdate.contract.topics import widest
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import Workers
 from postdate.server.endpoints.record import Endpoint
@@ -111,8 +110,7 @@ class SubscriptionStore(Store[Subscription]):
 
 
 def patterns_of(endpoint: Endpoint | None) -> set[str]:
-    """Those that it needs a subscription for. An endpoint with `a.*` and `a.b` is one subscriber of `a.b`."""
-    return widest(set(endpoint.settings.topics)) if endpoint else set()
+    return endpoint.settings.patterns if endpoint else set()
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from postdate.contract.enums import EndpointCondition, HealthStatus, Scope
+from postdate.contract.enums import EndpointCondition, EndpointEventType, Scope
 from postdate.contract.limits import DEFAULT_TIMEOUT_MS
 from postdate.contract.masking import MASK, mask_headers, mask_url
 from postdate.contract.times import to_datetime
@@ -19,6 +19,7 @@ from postdate.contract.views.endpoints import (
     StatsView,
     StopView,
 )
+from postdate.contract.views.events import EndpointEvent, EndpointEventData
 from postdate.server.credentials.scopes import covers
 from postdate.server.endpoints.health import Health, LastFailure, breaker_is_open
 from postdate.server.endpoints.record import Auth, Endpoint, Stop
@@ -64,6 +65,23 @@ def endpoint_view(
     )
 
 
+def endpoint_event(
+    kind: EndpointEventType, endpoint: Endpoint, before: Health, after: Health, now: int
+) -> EndpointEvent:
+    failure = _disabling_failure(endpoint) or after.last_failure
+    data = EndpointEventData(
+        name=bare(endpoint.name),
+        state=endpoint.state,
+        portal=endpoint.settings.portal,
+        disabled_reason=endpoint.disabled_reason,
+        failing_since=optional_datetime(after.failing_since or before.failing_since),
+        last_success_at=optional_datetime(after.last_success_at),
+        last_failure_at=optional_datetime(failure.at if failure else None),
+        last_status=failure.status if failure else None,
+    )
+    return EndpointEvent(type=kind, at=to_datetime(now), tenant=tenant_name(tenant_of(endpoint.name)), data=data)
+
+
 def _stop_view(endpoint: Endpoint) -> StopView:
     stop, reason = endpoint.stopped or Stop(), endpoint.disabled_reason
     return StopView(
@@ -106,14 +124,12 @@ def stats_view(hours: list[tuple[int, Counts]]) -> StatsView:
 
 
 def _health_view(endpoint: Endpoint, health: Health) -> EndpointHealthView:
-    last = health.last_failure
-    status: HealthStatus = "healthy" if health.last_success_at or last else "unknown"
     return EndpointHealthView(
-        status="failing" if health.failing_since else status,
+        status=health.status,
         failing_since=optional_datetime(health.failing_since),
         breaker_open=breaker_is_open(endpoint, health),
         last_success_at=optional_datetime(health.last_success_at),
-        last_failure=_failure_view(last),
+        last_failure=_failure_view(health.last_failure),
     )
 
 

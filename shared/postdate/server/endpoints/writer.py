@@ -3,18 +3,20 @@
 subscriptions.py explains the steps.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 
 from postdate.contract.errors import Invalid
 from postdate.contract.limits import MAX_TOPIC_SUBSCRIBERS
 from postdate.contract.topics import patterns_covering, widest
 from postdate.server.aws.workers import Workers
-from postdate.server.endpoints.record import Endpoint
+from postdate.server.credentials.tenants import Tenants
+from postdate.server.endpoints.record import Endpoint, EndpointSettings
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.endpoints.subscriptions import Doubt, SubscriberCountStore, Subscriptions, patterns_of
 from postdate.server.names import Qualified, TenantId, tenant_of
 from postdate.server.record import service
+from postdate.server.store.items import Write
 from postdate.server.store.table import VersionConflict
 
 
@@ -67,15 +69,24 @@ class EndpointWriter:
     endpoints: EndpointStore
     subscriptions: Subscriptions
     limit: SubscriberLimit
+    tenants: Tenants
     workers: Workers
 
-    def change(self, read: Callable[[], Endpoint], rule: Callable[[Endpoint], Endpoint]) -> tuple[Endpoint, Endpoint]:
-        """As `Store.change`. Raises Invalid, and changes nothing, if a topic would get too many subscribers."""
+    def change(
+        self,
+        read: Callable[[], Endpoint],
+        rule: Callable[[Endpoint], Endpoint],
+        save: Callable[[Endpoint, Endpoint, Sequence[Write]], Endpoint],
+    ) -> tuple[Endpoint, Endpoint]:
+        """As `Store.change`. It raises, and changes nothing, if a topic or the portal would be over its limit."""
         doubts: list[Doubt] = []
+        listing: list[Write] = []
 
         def apply_and_doubt(before: Endpoint) -> Endpoint:
             after = rule(before)
-            old, new = patterns_of(before if before.version else None), patterns_of(after)
+            stored = before if before.version else None
+            listing[:] = self._portal_listing(after.name, stored, is_portal=after.settings.portal)
+            old, new = patterns_of(stored), patterns_of(after)
             doubts[:] = self._doubt(after.name, old ^ new)
             try:
                 self.limit.check(after.name, added=new - old, removed=old - new)
@@ -86,7 +97,7 @@ class EndpointWriter:
                 raise
             return after
 
-        before, after = self.endpoints.change(read, apply_and_doubt)
+        before, after = self.endpoints.change(read, apply_and_doubt, save=lambda old, new: save(old, new, listing))
         # A publish reads its patterns one by one, so it could read a new pattern too early and the old one too late.
         # The old one therefore stays in doubt, and a later publish deletes it.
         self._settle([doubt for doubt in doubts if not _was_replaced(doubt.subscription.pattern, after)], after)
@@ -94,9 +105,10 @@ class EndpointWriter:
         self.subscriptions.restore(after)
         return before, after
 
-    def check(self, name: Qualified, current: Endpoint | None, topics: Iterable[str]) -> None:
-        """For a dry run. Raises Invalid if a change to these topics would be refused."""
-        old, new = patterns_of(current), widest(set(topics))
+    def check(self, name: Qualified, current: Endpoint | None, settings: EndpointSettings) -> None:
+        """For a dry run. Raises if `change` would."""
+        self._portal_listing(name, current, is_portal=settings.portal)
+        old, new = patterns_of(current), settings.patterns
         unstored = [pattern for pattern in new - old if self.subscriptions.store.get(pattern, name) is None]
         self.limit.check(name, added=new - old, removed=old - new, unstored=unstored)
 
@@ -105,11 +117,16 @@ class EndpointWriter:
         tries = self.endpoints.table.tries()
         while endpoint := self.endpoints.get(name):
             next(tries)
+            listing = self._portal_listing(name, endpoint, is_portal=False)
             doubts = self._doubt(name, patterns_of(endpoint))
             with suppress(VersionConflict):
-                self.endpoints.table.commit(self.endpoints.versioned_delete(endpoint))
+                self.endpoints.table.commit(self.endpoints.versioned_delete(endpoint), *listing)
                 break
         self._settle(doubts, None)
+
+    def _portal_listing(self, name: Qualified, stored: Endpoint | None, *, is_portal: bool) -> list[Write]:
+        was_portal = stored is not None and stored.settings.portal
+        return [] if was_portal == is_portal else [self.tenants.portal_list_write(name, is_listed=is_portal)]
 
     def _doubt(self, name: Qualified, patterns: set[str]) -> list[Doubt]:
         return self.workers.map(lambda pattern: self.subscriptions.doubt(pattern, name), sorted(patterns))

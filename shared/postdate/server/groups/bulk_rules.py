@@ -26,6 +26,7 @@ class BulkRequest:
     cursor: str | None = None
     dry_run: bool = False
     ignore_expiry: bool = False
+    is_from_portal: bool = False
 
     @property
     def identity(self) -> object:
@@ -78,7 +79,7 @@ class BulkRule:
             return changes.undo_cancel(delivery, context, request.by, ignore_expiry=request.ignore_expiry)
         was_deleted = delivery.reason == "endpoint_deleted" or (name and not belongs_to(delivery, endpoint))
         # The name of a deleted endpoint may be another customer's by now, so its deliveries go only when asked for.
-        if was_deleted and not _asks_for_deleted_endpoints(selection):
+        if was_deleted and (request.is_from_portal or not _asks_for_deleted_endpoints(selection)):
             return delivery
         return bind(changes.replay(delivery, self.now(), request.by, ignore_expiry=request.ignore_expiry), endpoint)
 

@@ -98,4 +98,5 @@ def _is_enough(entry: IndexEntry, selection: Selection, by_cause: bool) -> bool:
     needs_cause = by_cause or selection.host is not None or selection.status is not None
     needs_state = any(state in ("scheduled", "retrying", "sending", "awaiting_receipt") for state in selection.states)
     needs_history = selection.as_of is not None and not (entry.hint.reason and entry.time <= selection.as_of)
-    return not (needs_state or selection.tag or needs_history or (needs_cause and cause_in(entry) is None))
+    is_by_hash = selection.tag or selection.names_an_event
+    return not (needs_state or is_by_hash or needs_history or (needs_cause and cause_in(entry) is None))

@@ -13,12 +13,13 @@ from postdate.server.names import TenantId, bare, qualify
 
 _States = tuple[StateFilter, ...]
 _CANCELLABLE: _States = ("pending", "dead")
+_NARROWING = ("ids", "tag", "endpoint", "topic", "event_id", "host", "reason", "status", "since", "until")
 _KINDS_OF_PENDING: _States = (*PENDING, "retrying")
 
 
 def list_selection(given: Selectors, tenant: TenantId | None) -> Selection:
     default: _States = ("pending",)
-    if given.tag or given.ids is not None or given.status is not None or given.reason:
+    if given.tag or given.topic or given.event_id or given.ids is not None or given.status is not None or given.reason:
         default = EVERY_STATE if given.reason in (None, "none") else FINISHED  # Only finished deliveries have a reason.
     return _selection(given, tenant, default, EVERY_STATE)
 
@@ -26,7 +27,8 @@ def list_selection(given: Selectors, tenant: TenantId | None) -> Selection:
 def repeatable_selectors(selection: Selection) -> dict[str, Any]:
     """A list's selection as the body of a bulk action, which has other defaults."""
     times = {name: format_time(time) for name in ("since", "until") if (time := getattr(selection, name)) is not None}
-    named = {"tag": selection.tag, "ids": None if selection.ids is None else [bare(name) for name in selection.ids]}
+    ids = None if selection.ids is None else [bare(name) for name in selection.ids]
+    named = {"tag": selection.tag, "topic": selection.topic, "event_id": selection.event_id, "ids": ids}
     state = selection.states[0] if len(selection.states) == 1 else "any"
     return {"state": state, **{name: value for name, value in named.items() if value is not None}, **times}
 
@@ -59,7 +61,14 @@ def replay_request(given: BulkReplay, tenant: TenantId, by: str) -> BulkRequest:
 
 def erase_request(given: BulkErase, tenant: TenantId, by: str) -> BulkRequest:
     selection = _bulk_selection(given, tenant, EVERY_STATE, EVERY_STATE, EVERY_STATE)
-    whole_tag = replace(selection, states=EVERY_STATE, ids=None, reason=None, status=None, since=None, until=None)
+    whole_tag = Selection(
+        tenant=tenant,
+        states=EVERY_STATE,
+        tag=selection.tag,
+        endpoint=selection.endpoint,
+        host=selection.host,
+        as_of=selection.as_of,
+    )
     if given.schedules and (selection.tag is None or selection != whole_tag):
         raise Invalid("needs `tag`, which only `endpoint`, `host` and `as_of` may narrow", field="schedules")
     return BulkRequest(
@@ -82,16 +91,19 @@ def _undoing(given: BulkReplay, selection: Selection) -> Selection:
 def _bulk_selection(
     given: BulkAction, tenant: TenantId, default: _States, any_state: _States, allowed: _States
 ) -> Selection:
-    narrowing = given.model_fields_set & {"ids", "tag", "endpoint", "host", "reason", "status", "since", "until"}
+    narrowing = given.model_fields_set.intersection(_NARROWING)
     if not (given.all or narrowing or given.state not in (None, "any")):
-        fix = (
-            'give `ids`, `tag`, `endpoint`, `host`, `state`, `reason`, `status`, `since` or `until`, or set "all": true'
-        )
+        fix = f'give {", ".join(f"`{name}`" for name in _NARROWING)} or `state`, or set "all": true'
         raise Invalid(f"Nothing is selected; {fix}.", code="no_selector")
     allowed = (*allowed, *(_KINDS_OF_PENDING if "pending" in allowed else ()), "any")
     if given.state and given.state not in allowed:
         raise Invalid(f"must be one of {', '.join(allowed)} for this action", field="state")
-    return _selection(given, tenant, default, any_state)
+    selection = _selection(given, tenant, default, any_state)
+    # Only a group finds the copies that have been accepted and not yet stored.
+    if selection.names_an_event and selection.could_match_a_new_copy and selection.group is None:
+        fix = "give `tag`, `endpoint` or `ids` too, or a finished `state`"
+        raise Invalid(f"alone could miss copies that are pending; {fix}", field="topic" if given.topic else "event_id")
+    return selection
 
 
 def _selection(given: Selectors, tenant: TenantId | None, default: _States, any_state: _States) -> Selection:
@@ -117,6 +129,8 @@ def _selection(given: Selectors, tenant: TenantId | None, default: _States, any_
         ids=ids,
         tag=given.tag,
         endpoint=given.endpoint,
+        topic=given.topic,
+        event_id=given.event_id,
         host=given.host,
         reason=given.reason,
         status=given.status,

@@ -5,7 +5,7 @@
 3. An index is read: `lanes`, which is filtered by its hints, or a tenant's dead letters.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,6 +46,10 @@ _LANES: dict[StateFilter, tuple[Lane, ...]] = {
 }
 
 
+Found = tuple[list[tuple[Delivery, str]], str | None]
+"""Deliveries without their bodies, each with its place, and the place to go on after."""
+
+
 @dataclass(frozen=True)
 class SearchHit:
     entry: IndexEntry
@@ -81,7 +85,9 @@ class DeliverySearch:
             raise Invalid("is for a list that has grown too much since; start again without it", field="cursor")
         else:
             # An entry that does not say which tags it has, or has no hint at all, is a hit too. So most may be false.
-            has_false_hits = selection.tag or (selection.is_narrowed and not selection.is_in_lanes)
+            has_false_hits = (
+                selection.tag or selection.names_an_event or (selection.is_narrowed and not selection.is_in_lanes)
+            )
             hits, last = self.hits(selection, after, max(limit, BULK_PAGE_ROWS) if has_false_hits else limit)
             # The index lags, so each delivery is checked again as it now stands.
             by_id = self._matching(selection, [hit.entry.name for hit in hits])
@@ -106,28 +112,19 @@ class DeliverySearch:
     def has_pointers(self, group: Group) -> bool:
         return self.migrations.has_pointers(tenant_of(group.name), 2)
 
-    def newest(
-        self, selection: Selection, after: str | None, limit: int
-    ) -> tuple[list[tuple[Delivery, str]], str | None]:
-        """A group's deliveries that match, each with its place, and the place to go on after. The work is bounded."""
+    def newest(self, selection: Selection, after: str | None, limit: int) -> Found:
+        """A group's deliveries that match."""
         assert selection.group is not None  # See `goes_by_pointers`.
         partitions = selection.group.member_partitions()
-        found: list[tuple[Delivery, str]] = []
-        for pages_read in range(MAX_SEARCH_PAGES):
-            page_size = max(limit, BULK_PAGE_ROWS) if pages_read else limit  # A filter may be dropping most.
-            pointers, after = self.pointers.page(partitions, after, page_size, newest_first=True)
+
+        def read(after: str | None, size: int) -> Found:
+            pointers, after = self.pointers.page(partitions, after, size, newest_first=True)
             by_id = self._matching(selection, [pointer.name for pointer in pointers])
             # Another delivery may have taken an id since, and then has a pointer of its own.
-            found += [
-                (by_id[at.name], at.position)
-                for at in pointers
-                if at.name in by_id and by_id[at.name].created_at == at.time
-            ]
-            if len(found) > limit:
-                return found[:limit], found[limit - 1][1]
-            if after is None or len(found) == limit:
-                break
-        return found, after
+            current = (at for at in pointers if at.name in by_id and by_id[at.name].created_at == at.time)
+            return [(by_id[at.name], at.position) for at in current], after
+
+        return fill_page(read, after, limit)
 
     def hits(self, selection: Selection, after: str | None, limit: int) -> tuple[list[SearchHit], str | None]:
         """Index entries that may match, and the place to go on after. The work is bounded, so they may be few."""
@@ -170,21 +167,32 @@ class DeliverySearch:
         return {name: delivery for name, delivery in found.items() if selection.matches(delivery)}
 
 
+def fill_page(read: Callable[[str | None, int], Found], after: str | None, limit: int) -> Found:
+    """`read` looks at so many after a place, and gives those that match. The work is bounded, so they may be few."""
+    found: list[tuple[Delivery, str]] = []
+    for pages_read in range(MAX_SEARCH_PAGES):
+        more, after = read(after, max(limit, BULK_PAGE_ROWS) if pages_read else limit)  # A filter may be dropping most.
+        found += more
+        if len(found) > limit:
+            return found[:limit], found[limit - 1][1]
+        if after is None or len(found) == limit:
+            break
+    return found, after
+
+
 def _most_read_whole(selection: Selection, began_in: ListOrder | None) -> int:
     if not selection.is_indexed:
         return _GROWN_GROUP if began_in else SMALL_GROUP
     return SMALL_GROUP if selection.tag else SMALL_ENDPOINT
 
 
-def _page_of(
-    deliveries: Iterable[Delivery], after: str | None, limit: int
-) -> tuple[list[tuple[Delivery, str]], str | None]:
+def _page_of(deliveries: Iterable[Delivery], after: str | None, limit: int) -> Found:
     """Orders and pages them as the index would, so that a cursor still works when the group has outgrown this."""
     pending: dict[str, Delivery] = {}
     finished: dict[str, Delivery] = {}
     for delivery in deliveries:
         (pending if delivery.is_pending else finished)[index_position(delivery)] = delivery
-    part, _, at = (after or "pending ").partition(" ")
+    part, at, *_ = (after or "pending ").split(" ")
     ordered = [(pending[p], f"pending {p}") for p in sorted(pending) if part == "pending" and p > at]
     before = at if part == "finished" and at else HIGHEST
     ordered += [(finished[p], f"finished {p}") for p in sorted(finished, reverse=True) if p < before]
@@ -197,11 +205,13 @@ def _states_in(selection: Selection, part: str) -> list[StateFilter]:
 
 def _may_match(selection: Selection, entry: IndexEntry) -> bool:
     if not selection.is_in_lanes:
-        return True  # It has no hint.
+        return entry.may_be_to(selection.endpoint)  # It has no hint.
     hint, cause = entry.hint, cause_in(entry)
     return (
         entry.is_delivery
         and (selection.tag is None or hint.may_have_tag(selection.tag))
+        and hint.may_be_copy_of(selection.topic)
+        and hint.may_be_copy_of(selection.event_id)
         and (entry.may_be_retrying or "retrying" not in selection.states)
         and selection.endpoint in (None, bare(hint.endpoint))
         and selection.reason in (None, hint.reason or "none")

@@ -23,6 +23,8 @@ class Selection:
     ids: tuple[Qualified, ...] | None = None
     tag: str | None = None
     endpoint: str | None = None
+    topic: str | None = None
+    event_id: str | None = None
     host: str | None = None
     reason: Reason | Literal["none"] | None = None
     status: int | Literal["none"] | None = None
@@ -68,6 +70,10 @@ class Selection:
         return self != Selection(tenant=self.tenant, states=self.states)
 
     @property
+    def names_an_event(self) -> bool:
+        return self.topic is not None or self.event_id is not None
+
+    @property
     def could_match_a_new_copy(self) -> bool:
         """An event's copy that is still to be made is scheduled, has an id that no caller knows, and is untried."""
         names_a_cause = self.host or self.reason not in (None, "none") or self.status not in (None, "none")
@@ -83,6 +89,8 @@ class Selection:
             (self.has_state(state) or (delivery.is_retrying and "retrying" in self.states))
             and self.cancel_as_of in (None, cancel and cancel.as_of)
             and (self.tag is None or self.tag in delivery.message.tags)
+            and self.topic in (None, delivery.copy_of and delivery.copy_of.topic)
+            and self.event_id in (None, delivery.copy_of and delivery.copy_of.event_id)
             and self.has_cause(cause_of(delivery))
             and self.has_time(time)
             and (self.as_of is None or self._could_have_matched(delivery, self.as_of))
@@ -92,6 +100,7 @@ class Selection:
         """For a schedule, which has a tag and a destination but no state or outcome."""
         return (
             self.tag in (None, *message.tags)
+            and not self.names_an_event
             and self.endpoint in (None, bare(message.endpoint))
             and self.host in (None, message.url and host_of(message.url))
             and (self.as_of is None or updated_at <= self.as_of)

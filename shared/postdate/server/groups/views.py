@@ -31,7 +31,10 @@ def counts_view(tally: Tally, given: dict[str, Any]) -> CountsView:
     as_of = format_time(tally.as_of)
     items = [
         CauseCountView(
-            count=count, selector={**given, **_selector(cause), "as_of": as_of}, sample_id=bare(tally.sample_ids[cause])
+            count=count,
+            selector={**given, **_selector(cause), "as_of": as_of},
+            sample_id=bare(tally.sample_ids[cause]),
+            portal=cause.for_portal,
         )
         for cause, count in tally.counts.most_common(MAX_CAUSES_LISTED)
         if cause

@@ -8,12 +8,11 @@ from postdate.server.aws.workers import Workers
 from postdate.server.deliveries import lifecycle
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
-from postdate.server.endpoints.health import Health, breaker_is_open
+from postdate.server.endpoints.health import Health, HealthStore, breaker_is_open
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.endpoints.store import EndpointStore
 from postdate.server.limits import dispatch_times
 from postdate.server.limits.backlog import MAX_SCANNED, BacklogHead, BacklogReader, Candidate
-from postdate.server.limits.breaker import Breaker
 from postdate.server.limits.dispatch_times import INDEX_LAG_MS, LOOKAHEAD_MS
 from postdate.server.limits.limiter import Limiter, Uses, limits_digest, limits_of, new_reservation, timer_for
 from postdate.server.limits.limiter_store import LimiterStore
@@ -44,7 +43,7 @@ class Selected:
 class Dispatcher:
     limiters: LimiterStore
     endpoints: EndpointStore
-    breaker: Breaker
+    healths: HealthStore
     backlogs: BacklogReader
     writer: DeliveryWriter
     timers: Timers
@@ -65,7 +64,7 @@ class Dispatcher:
 
     def _run(self, seen: Limiter, due: int | None) -> None:
         name, endpoint = seen.name, self.endpoints.get(seen.name)
-        health = self.breaker.refresh(endpoint) if endpoint else Health(name=name)
+        health = self.healths.of(endpoint) if endpoint else Health(name=name)
         digest = limits_digest(endpoint, endpoint is not None and breaker_is_open(endpoint, health))
         uses = self.backlogs.uses(seen.reservations)
         selected = self._select(seen.settle(endpoint, uses, self.clock.now()), endpoint, health, uses)

@@ -1,6 +1,6 @@
 """Creating, changing, pausing and deleting endpoints. Each of these decides what becomes of the endpoint's backlog."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from postdate.contract.requests.patches import Document
@@ -19,6 +19,7 @@ from postdate.server.limits.limiter_store import LimiterStore
 from postdate.server.limits.waiting_retries import WaitingRetries
 from postdate.server.names import Qualified, tenant_of
 from postdate.server.record import service
+from postdate.server.store.items import Write
 from postdate.server.store.pointers import PointerStore
 
 
@@ -38,7 +39,6 @@ class EndpointManager:
 
     def put(self, name: Qualified, settings: EndpointSettings, managed_by: str | None, caller: Caller) -> Endpoint:
         def new() -> Endpoint:
-            self.pointers.note_name(name)
             now, salts = self.deleted.creation_time(name), Salts(current=self.random.token(15))
             return Endpoint(name=name, settings=settings, salts=salts, created_at=now, updated_at=now)
 
@@ -47,10 +47,13 @@ class EndpointManager:
 
         return self._change_settings(lambda: self.endpoints.get(name) or new(), as_put, caller)
 
-    def patch(self, name: Qualified, patch: Document, caller: Caller) -> Endpoint:
+    def patch(self, name: Qualified, patch_for: Callable[[Endpoint], Document], caller: Caller) -> Endpoint:
+        """`patch_for` gives the patch, or refuses it, for the endpoint as it stands."""
         encrypt, decrypt = self.secrets.encrypter(name), self.secrets.decrypt
         return self._change_settings(
-            lambda: self.endpoints.find(name), lambda current: patched(current, patch, encrypt, decrypt), caller
+            lambda: self.endpoints.find(name),
+            lambda current: patched(current, patch_for(current), encrypt, decrypt),
+            caller,
         )
 
     def compare(
@@ -59,7 +62,7 @@ class EndpointManager:
         """The fields that a PUT would change, or None if it would create the endpoint."""
         endpoint = self.endpoints.get(name)
         self._check(name, endpoint, settings, caller)
-        self.writer.check(name, endpoint, settings.topics)
+        self.writer.check(name, endpoint, settings)
         if endpoint is None:
             return None
         changes = changed_fields(endpoint.settings, settings)
@@ -75,16 +78,16 @@ class EndpointManager:
             # A repeat keeps the first pause's time and key, and may say more.
             return replace(endpoint, stopped=replace(endpoint.stopped or Stop(), note=note)) if note else endpoint
 
-        return self.endpoints.update(name, paused)[1]
+        return self.endpoints.update(name, paused, self.breaker.changes.save_endpoint)[1]
 
-    def resume(self, name: Qualified, by: str, *, retry_now: bool) -> Endpoint:
+    def resume(self, name: Qualified, by: str, *, retry_now: bool, ends_pause: bool = True) -> Endpoint:
         def resumed(endpoint: Endpoint) -> Endpoint:
-            if endpoint.state != "active":
+            if endpoint.state == "disabled" or (endpoint.state == "paused" and ends_pause):
                 endpoint = replace(endpoint, state="active", stopped=None, updated_at=self.clock.now(), updated_by=by)
             return replace(endpoint, backing_off_until=0) if retry_now else endpoint
 
         asked_at = self.clock.now()
-        _, endpoint = self.endpoints.update(name, resumed)
+        _, endpoint = self.endpoints.update(name, resumed, self.breaker.changes.save_endpoint)
         self.limiters.restart_dispatcher(name)
         # A resume says that the receiver is mended. A retry only finds out whether it is.
         self.breaker.close(endpoint, stays_failing=retry_now)
@@ -111,16 +114,22 @@ class EndpointManager:
             is_unchanged = endpoint.version and changed == endpoint
             return endpoint if is_unchanged else replace(changed, updated_at=now, updated_by=caller.name)
 
-        before, after = self.writer.change(read, with_settings)
+        before, after = self.writer.change(read, with_settings, self._save)
         # Unchanged settings may come from the repeat of a request that failed before it restarted the dispatcher.
         if before.settings != after.settings or self.limiters.get(after.name).has_backlog:
             self.limiters.restart_dispatcher(after.name)
         return after
 
+    def _save(self, before: Endpoint, after: Endpoint, others: Sequence[Write]) -> Endpoint:
+        if not before.version:
+            self.pointers.note_name(after.name)
+        return self.breaker.changes.save_endpoint(before, after, others)
+
     def _check(self, name: Qualified, current: Endpoint | None, settings: EndpointSettings, caller: Caller) -> None:
         if settings.uses_target_role or (current and current.settings.uses_target_role):  # All tenants share that role.
             caller.require_whole_stack("Setting or changing an endpoint with an `arn`, or with `auth` of type `aws`,")
-        policy = replace(self.tenants.policy_for(tenant_of(name)), public_only=settings.public_only)
+        policy = self.tenants.portal_policy if settings.portal else self.tenants.policy_for(tenant_of(name))
+        policy = replace(policy, public_only=settings.public_only)
         policy.require_allowed(settings.url or None, field="url")
         if isinstance(settings.auth, OAuth2):
             policy.require_allowed(settings.auth.token_url, field="auth.token_url")

@@ -1,14 +1,16 @@
 """Telling an endpoint how an attempt went: its back-off, its health, its statistics and its dispatcher."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from http import HTTPStatus
 
 from postdate.contract.errors import NotFound
 from postdate.contract.limits import SECOND_MS
 from postdate.server.aws.clock import Clock
-from postdate.server.aws.telemetry import Telemetry
 from postdate.server.deliveries.lifecycle import AttemptResult
 from postdate.server.deliveries.record import Delivery
+from postdate.server.endpoints.health import Health, disables_after
 from postdate.server.endpoints.record import Endpoint, Stop
 from postdate.server.endpoints.stats import Counts, Stats
 from postdate.server.endpoints.store import EndpointStore
@@ -31,7 +33,6 @@ class Feedback:
     breaker: Breaker
     stats: Stats
     dispatcher: Dispatcher
-    telemetry: Telemetry
     clock: Clock
 
     def as_recorded(self, result: AttemptResult, permit: Permit, delivery: Delivery) -> AttemptResult:
@@ -55,26 +56,32 @@ class Feedback:
             attempt, accepted = result.attempt, int(result.attempt.outcome == "accepted")
             self.stats.count(endpoint, attempt.started_at, Counts(accepted, 1 - accepted, attempt.duration_ms or 0))
             if is_backpressure(result):
-                self._apply_backpressure(endpoint, delivery, result)
-            self.breaker.note_attempt(endpoint, delivery, attempt)
+                self._change(
+                    endpoint, delivery, lambda latest, now: apply_backpressure(latest, delivery.id, result, now)
+                )
+            health = self.breaker.note_attempt(endpoint, delivery, attempt)
+            if not accepted and _has_failed_too_long(endpoint, health, self.clock.now()):
+                self._change(endpoint, delivery, self._disable_if_still_failing)
         if workers_dispatch(endpoint.settings):
             self.dispatcher.on_free_slot(endpoint.name)
 
-    def _apply_backpressure(self, sent_to: Endpoint, delivery: Delivery, result: AttemptResult) -> None:
-        def rule(endpoint: Endpoint) -> Endpoint:
-            if (endpoint.created_at, endpoint.settings.destination) != (
-                sent_to.created_at,
-                sent_to.settings.destination,
-            ):
-                return endpoint  # The answer came from a receiver that the endpoint no longer points to.
-            return apply_backpressure(endpoint, delivery.id, result, self.clock.now())
+    def _disable_if_still_failing(self, endpoint: Endpoint, now: int) -> Endpoint:
+        if _has_failed_too_long(endpoint, self.breaker.healths.of(endpoint), now):
+            return _disabled(endpoint, Stop(at=now, kept_failing=True), now)
+        return endpoint
 
+    def _change(self, sent_to: Endpoint, delivery: Delivery, rule: Callable[[Endpoint, int], Endpoint]) -> None:
+        def unless_replaced(endpoint: Endpoint) -> Endpoint:
+            old, new = ((one.created_at, one.settings.destination) for one in (sent_to, endpoint))
+            # Otherwise the answer came from a receiver that the endpoint no longer points to.
+            return rule(endpoint, self.clock.now()) if old == new else endpoint
+
+        save = partial(self.breaker.changes.save_endpoint, raises_event=not delivery.is_own_event)
         try:
-            before, after = self.endpoints.update(sent_to.name, rule)
+            before, after = self.endpoints.update(sent_to.name, unless_replaced, save)
         except NotFound:
             return
         if after.state != before.state:
-            self.telemetry.log("endpoint_disabled", endpoint=after.name)
             self.limiters.restart_dispatcher(after.name)
 
 
@@ -84,14 +91,20 @@ def is_backpressure(result: AttemptResult) -> bool:
 
 def apply_backpressure(endpoint: Endpoint, delivery_id: Qualified, result: AttemptResult, now: int) -> Endpoint:
     if _says_gone(result) and result.attempt.outcome == "permanent" and endpoint.state == "active":
-        return replace(
-            endpoint, state="disabled", stopped=Stop(at=now, delivery_id=delivery_id), updated_at=now, updated_by=None
-        )
+        return _disabled(endpoint, Stop(at=now, delivery_id=delivery_id), now)
     if _asks_to_back_off(result):
         until = now + (DEFAULT_BACK_OFF_MS if result.retry_after_ms is None else result.retry_after_ms)
         if until > max(now, endpoint.backing_off_until):
             return replace(endpoint, backing_off_until=until)
     return endpoint
+
+
+def _disabled(endpoint: Endpoint, stop: Stop, now: int) -> Endpoint:
+    return replace(endpoint, state="disabled", stopped=stop, updated_at=now, updated_by=None)
+
+
+def _has_failed_too_long(endpoint: Endpoint, health: Health, now: int) -> bool:
+    return (limit := disables_after(endpoint, health)) is not None and now >= limit
 
 
 def _says_gone(result: AttemptResult) -> bool:

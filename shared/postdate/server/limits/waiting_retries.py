@@ -19,6 +19,7 @@ from postdate.server.store.indexes import Indexes
 from postdate.server.store.jobs import Job, Jobs
 from postdate.server.store.migrations import Migrations
 from postdate.server.store.pointers import PointerStore
+from postdate.server.store.records import Staged
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import Timer
 
@@ -48,8 +49,10 @@ class WaitingRetries:
         job = Job(kind="retry_now", subject=(endpoint,), asked_at=asked_at, due_at=self.clock.now())
         self.jobs.start_here(job, self.bring_page_forward)
 
-    def retry_after_recovery(self, endpoint: Qualified) -> None:
-        self.jobs.start("retry_early", endpoint)
+    def stage_early_retries(self, endpoint: Qualified) -> Staged[Job]:
+        """For the transaction that closes its breaker."""
+        now = self.clock.now()
+        return self.jobs.stage(Job(kind="retry_early", subject=(endpoint,), asked_at=now, due_at=now))
 
     def bring_page_forward(self, job: Job) -> str | None:
         ids, cursor = self._page(job)

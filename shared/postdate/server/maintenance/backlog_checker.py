@@ -45,7 +45,7 @@ class BacklogChecker:
         oldest = (
             entries if sweep.cursors.held is None else self.indexes.page(self.indexes.lanes("held"), 1, until=now)[0]
         )
-        sweep = replace(sweep, oldest_held_ms=now - oldest[0].time if oldest else 0)
+        sweep = replace(sweep, oldest_held_ms=now - (self.indexes.oldest_held_at(oldest, now) or now))
 
         in_backlogs = (entry for entry in reversed(entries) if not entry.hint.queue)
         sweep = self._repair_dispatchers(

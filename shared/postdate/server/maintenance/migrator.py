@@ -26,7 +26,7 @@ from postdate.server.store.table import Table
 
 MIGRATION_PAGE_ITEMS = 500
 
-_NEW_IN_FORMAT_3 = (keys.FAN_OUTS, keys.SCHEDULES)
+_NEW_IN_FORMAT_3 = (keys.ENDPOINTS, keys.FAN_OUTS, keys.SCHEDULES)
 
 
 @service
@@ -43,7 +43,7 @@ class Migrator:
     clock: Clock
 
     def step(self, job: Job) -> str | None:
-        """The pass to format 2 reads the whole table, and that to format 3 only two partitions."""
+        """The pass to format 2 reads the whole table, and that to format 3 only three partitions."""
         to_format: MigrationFormat = 3 if job.subject else 2
         items, cursor = (
             self.table.scan(job.cursor, MIGRATION_PAGE_ITEMS) if to_format == 2 else self._page_for_3(job.cursor)

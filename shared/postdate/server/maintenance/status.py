@@ -48,7 +48,7 @@ class StatusReader:
         sweeps = self.sweeps.latest(_SWEEPS_SHOWN)
         return Status(
             oldest_overdue_ms=now - self._overdue_since(held, next(iter(sweeps), None), now),
-            oldest_held_ms=now - held[0].time if held else 0,
+            oldest_held_ms=now - (indexes.oldest_held_at(held, now) or now),
             sweeps=sweeps,
             migration=self._unfinished_or_last_migration(),
         )

@@ -6,6 +6,7 @@ Each record goes after whatever only it leads to, and the tenant goes last. So a
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from postdate.server.aws.workers import THREADS, Workers
 from postdate.server.bodies.bucket import Bucket
 from postdate.server.bodies.record import HasBody
 from postdate.server.credentials.api_keys import ApiKeys
+from postdate.server.credentials.portal_links import PortalLinkStore
 from postdate.server.credentials.scopes import Reach
 from postdate.server.credentials.tenants import TenantStore
 from postdate.server.deliveries.fan_outs import FanOut, FanOuts
@@ -43,6 +45,7 @@ _ItemT = TypeVar("_ItemT")
 class TenantRemover:
     tenants: TenantStore
     api_keys: ApiKeys
+    links: PortalLinkStore
     deliveries: DeliveryStore
     delivery_pointers: DeliveryPointers
     pointers: PointerStore
@@ -65,6 +68,7 @@ class TenantRemover:
             self._what_names_left,
             self._subscriptions,
             self._keys,
+            self._links,
         )
         if any(remove_some(tenant) for remove_some in kinds):
             return "more"
@@ -113,7 +117,7 @@ class TenantRemover:
     def _what_names_left(self, tenant: TenantId) -> bool:
         def remove(pointer: IndexEntry) -> None:
             if not self._empty(keys.runs(pointer.name)):
-                for key in (keys.refusals, keys.health, keys.limiter):
+                for key in (keys.refusals, keys.health, keys.limiter, keys.own_events):
                     self._delete(key(pointer.name))
                 self._delete(pointer.key)
 
@@ -129,6 +133,9 @@ class TenantRemover:
     def _keys(self, tenant: TenantId) -> bool:
         found, _ = self.api_keys.store.page(Reach(tenant=tenant), None, REMOVED_PER_STEP)
         return self._each(self.api_keys.revoke, found)
+
+    def _links(self, tenant: TenantId) -> bool:
+        return self._each(partial(self.links.delete, tenant), self.links.ids_in(tenant))
 
     def _remove_delivery(self, delivery_id: Qualified, *, spares_claimed: bool) -> Delivery | None:
         """Gives the delivery if this call deleted it, together with its pointers."""

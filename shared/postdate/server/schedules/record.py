@@ -185,6 +185,11 @@ class Run(Record):
         return self.origin in ("schedule", "catch_up") and self.retries == 0
 
     @property
+    def has_failed(self) -> bool:
+        """Other than because its schedule was deleted."""
+        return self.status == "failed" and self.reason != "schedule_deleted"
+
+    @property
     def last_window(self) -> int:
         return self.gap.until if self.gap else self.window
 
@@ -217,6 +222,16 @@ class ScheduleTransaction:
     deleted_runs: tuple[Run, ...] = ()
     overdue_in_pause: int | None = None
     """The first window that a pause is holding up, when it is time to report it."""
+
+    @property
+    def unsuccessful_runs(self) -> list[Run]:
+        """Those that have failed or been missed just now. Each raises an event."""
+        ended = () if self.dropped else self.runs
+        return [run for run in ended if run.has_failed or (run.status == "missed" and self.missed)]
+
+    @property
+    def blames_receiver(self) -> bool:
+        return self.backlog_grew or any(run.stale or run.has_failed for run in self.runs)
 
 
 def run_id(schedule: Qualified, window: int, trigger: str = "") -> str:

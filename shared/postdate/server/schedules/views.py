@@ -5,6 +5,7 @@ from itertools import islice
 from postdate.contract.enums import Scope
 from postdate.contract.times import to_datetime
 from postdate.contract.views.base import as_seconds, optional_datetime, optional_seconds
+from postdate.contract.views.events import RunEvent, RunEventData
 from postdate.contract.views.schedules import (
     BackfillView,
     BlockedView,
@@ -74,6 +75,27 @@ def run_view(run: Run) -> RunView:
         delivery_id=bare(run.delivery_id),
         started_at=optional_datetime(run.started_at),
         finished_at=optional_datetime(run.finished_at),
+    )
+
+
+def run_event(run: Run, now: int) -> RunEvent:
+    """For one that has failed or was missed."""
+    data = RunEventData(
+        name=bare(run.schedule),
+        run=run.id,
+        state=run.status,
+        reason=run.reason,
+        window=to_datetime(run.window),
+        until=to_datetime(run.gap.until) if run.gap else None,
+        started_at=optional_datetime(run.started_at),
+        finished_at=optional_datetime(run.finished_at),
+        last_status=run.http_status,
+    )
+    return RunEvent(
+        type="postdate.run.failed" if run.status == "failed" else "postdate.run.missed",
+        at=to_datetime(now),
+        tenant=tenant_name(tenant_of(run.schedule)),
+        data=data,
     )
 
 

@@ -9,11 +9,13 @@ from postdate.server.aws import deadline
 from postdate.server.aws.telemetry import Telemetry
 from postdate.server.bodies.store import BodyStore
 from postdate.server.deliveries.destinations import Destinations, bind, with_priority_of
+from postdate.server.deliveries.own_events import OwnEvents
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.record import service
 from postdate.server.schedules.record import Schedule, ScheduleTransaction
 from postdate.server.schedules.store import RunStore, ScheduleStore
+from postdate.server.schedules.views import run_event
 from postdate.server.store.table import Table, VersionConflict
 from postdate.server.store.timer_queue import Timers
 from postdate.server.store.timers import Timer
@@ -36,6 +38,7 @@ class ScheduleWriter:
     delivery_writer: DeliveryWriter
     bodies: BodyStore
     destinations: Destinations
+    own_events: OwnEvents
     table: Table
     timers: Timers
     telemetry: Telemetry
@@ -89,12 +92,19 @@ class ScheduleWriter:
             staged, pointer_writes = self.delivery_writer.stage(batch, batch)
             writes += [staged.write, *pointer_writes]
             batch_timer = staged.timer
-        self.table.commit(schedule.write, *writes)
+        now = self.table.clock.now()
+        events = self.own_events.stage(before.name, [run_event(run, now) for run in transaction.unsuccessful_runs])
+        raises_alarms = not (transaction.blames_receiver and self._goes_to_portal(before))
+        self.table.commit(schedule.write, *writes, *(staged.write for staged in events))
         if schedule.timer:
             outbox.append(schedule.timer)
-        self.timers.arm([batch_timer])
-        _report(self.telemetry, transaction)
+        self.timers.arm([batch_timer, *(staged.timer for staged in events)])
+        _report(self.telemetry, transaction, raises_alarms)
         return schedule.record
+
+    def _goes_to_portal(self, schedule: Schedule) -> bool:
+        endpoint = self.destinations.named_by(schedule.message)
+        return endpoint is not None and endpoint.settings.portal
 
     def _with_pointers(self, batch: Delivery | None) -> Delivery | None:
         """They are written first, so that whoever then replaces the schedule's body finds the batch that needs it."""
@@ -104,11 +114,11 @@ class ScheduleWriter:
         return self.delivery_writer.pointers.write_ahead(with_priority_of(bind(batch, endpoint), endpoint))
 
 
-def _report(telemetry: Telemetry, transaction: ScheduleTransaction) -> None:
-    """The log lines and metrics of a committed transaction."""
+def _report(telemetry: Telemetry, transaction: ScheduleTransaction, raises_alarms: bool) -> None:
+    """The log lines and metrics of a committed transaction. What a customer's receiver causes raises no alarm."""
     name = transaction.schedule.name
     telemetry.count("MissedWindows", transaction.missed)
-    telemetry.count("BacklogGrowth", transaction.backlog_grew)
+    telemetry.count("BacklogGrowth", transaction.backlog_grew and raises_alarms)
     if transaction.missed:
         first_window = format_time(transaction.runs[0].window)
         telemetry.log("windows_missed", schedule=name, count=transaction.missed, window=first_window)
@@ -121,10 +131,10 @@ def _report(telemetry: Telemetry, transaction: ScheduleTransaction) -> None:
     for run in transaction.runs:
         about = {"schedule": name, "run": run.id, "window": format_time(run.window), "status": run.status}
         if run.stale:
-            telemetry.count("StaleRuns")
+            telemetry.count("StaleRuns", raises_alarms)
             telemetry.log("run_stale", **about, delivery=run.delivery_id)
-        if run.status == "failed" and run.reason != "schedule_deleted":
-            telemetry.count("FailedRuns")
+        if run.has_failed:
+            telemetry.count("FailedRuns", raises_alarms)
             telemetry.log("run_failed", **about, delivery=run.delivery_id, reason=run.reason)
         if batch := transaction.counted:
             telemetry.log(

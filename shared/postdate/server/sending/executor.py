@@ -97,7 +97,8 @@ class Executor:
         late_ms = max(0, claimed.claim.at - could_go_at)
         self.telemetry.count(_METRICS[attempt.outcome])
         self.telemetry.measure("DueToClaimSeconds", late_ms / 1000)
-        self.telemetry.measure("FailedPercent", 0 if attempt.outcome == "accepted" else 100)
+        if not delivery.for_portal:
+            self.telemetry.measure("FailedPercent", 0 if attempt.outcome == "accepted" else 100)
         self.telemetry.log(
             "attempt",
             id=delivery.id,

@@ -76,7 +76,9 @@ class Sender:
             keys = [signing_key(context.master, salt) for salt in salts.in_use(clock.now())]
         except CannotDecrypt:
             return _unsigned(delivery, clock.now())
-        transport = self.transports.for_attempt(delivery, settings, context.policy)
+        is_portal = settings.endpoint is not None and settings.endpoint.settings.portal
+        policy = self.tenants.portal_policy if is_portal else context.policy
+        transport = self.transports.for_attempt(delivery, settings, policy)
         # Fix the deadline before checking the lease. A worker that freezes after the check then finds it passed.
         began, started_at = clock.monotonic(), clock.now()
         ends_by = began + settings.timeout_ms / 1000

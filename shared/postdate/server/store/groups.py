@@ -29,6 +29,11 @@ class Group(NamedTuple):
         return Partition(self, str(zlib.crc32(delivery_id.encode()) % _SHARDS))
 
     @property
+    def due_partition(self) -> "Partition":
+        """For a portal endpoint's deliveries that were scheduled ahead. They are in the order of their due times."""
+        return Partition(self, "due")
+
+    @property
     def derived_partition(self) -> "Partition":
         """For the callbacks and debounce records that were made from its deliveries, and that can outlive them."""
         return Partition(self, "derived")
@@ -55,6 +60,10 @@ def tenant_group(tenant: TenantId) -> Group:
 def used_names(tenant: TenantId) -> Partition:
     """Each name that its endpoints and schedules have had. Runs and health can outlast those."""
     return Partition(tenant_group(tenant), "names")
+
+
+def portal_links(tenant: TenantId) -> Partition:
+    return Partition(tenant_group(tenant), "links")
 
 
 def day_of(time: int) -> int:

@@ -10,7 +10,7 @@ from typing import Literal
 from postdate.contract.enums import Priority
 from postdate.contract.names import digest
 from postdate.server.aws.workers import Workers
-from postdate.server.names import Qualified, TenantId
+from postdate.server.names import DEFAULT, Qualified, TenantId
 from postdate.server.store import keys
 from postdate.server.store.items import Item, key_of, value_of
 from postdate.server.store.keys import HIGHEST, INDEX_ATTRIBUTES, Index, Key, name_of, position, time_of
@@ -51,11 +51,14 @@ class Hint:
 
     endpoint: Qualified | None = None
     tags: str | None = ""
-    """The `tag_hash` of each, with spaces between them. None if the entry does not say."""
+    """The `short_hash` of each, with spaces between them. None if the entry does not say."""
+    copy_of: str = ""
+    """For an event's copy, the `short_hash` of its topic and of its event's id. It is known whenever `tags` is."""
     reason: str | None = None
     host: str | None = None
     status: int | Literal["none"] | None = None
-    """This and `host` are set for dead letters, so that they can be counted by cause."""
+    for_portal: bool = False
+    """This, `host` and `status` are set for dead letters, so that they can be counted by cause."""
     due_at: int | None = None
     """Set if it differs from the time in the sort key, and for every retry."""
     expires_at: int | None = None
@@ -71,15 +74,18 @@ class Hint:
         return json.dumps({"v": FORMAT_VERSION, **given}, separators=(",", ":"))
 
     def may_have_tag(self, tag: str) -> bool:
-        return self.tags is None or tag_hash(tag) in self.tags.split()
+        return self.tags is None or short_hash(tag) in self.tags.split()
+
+    def may_be_copy_of(self, topic_or_event_id: str | None) -> bool:
+        return topic_or_event_id is None or self.tags is None or short_hash(topic_or_event_id) in self.copy_of.split()
 
 
 _HINT_FIELDS = {field.name for field in fields(Hint)}
 
 
-def tag_hash(tag: str) -> str:
-    """Short, since it only picks out the index entries that are worth reading."""
-    return digest(tag)[:5]
+def short_hash(text: str) -> str:
+    """It only picks out the index entries that are worth reading."""
+    return digest(text)[:5]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +105,11 @@ class IndexEntry:
 
     @property
     def name(self) -> Qualified:
-        return Qualified(name_of(self.position).removeprefix(SCHEDULE_PREFIX))
+        return Qualified(name_of(self.position).partition(" ")[0].removeprefix(SCHEDULE_PREFIX))
+
+    def may_be_to(self, endpoint: str | None) -> bool:
+        """For one of a tenant's dead letters. See `dead_letter_position`."""
+        return endpoint is None or self.position.endswith(f" {short_hash(endpoint)}")
 
     @property
     def is_delivery(self) -> bool:
@@ -131,6 +141,11 @@ def entry_of(item: Item, index: Index | None = "lanes") -> IndexEntry:
     )
 
 
+def dead_letter_position(place: str, endpoint: str | None) -> str:
+    """Their index holds no hint, so the sort key says which of a tenant's dead letters are worth reading."""
+    return f"{place} {short_hash(endpoint)}" if endpoint else place
+
+
 def backlog_time(due_at: int, priority: Priority | None) -> int:
     """Where a held delivery stands in its backlog: those of a higher priority first, and each by its due time."""
     if priority == "high":
@@ -140,6 +155,11 @@ def backlog_time(due_at: int, priority: Priority | None) -> int:
 
 def shard_in(tenant: TenantId, shard: Shard) -> Shard:
     return _shared_by_tenants(shard) if tenant else shard
+
+
+def portal_shard(shard: int) -> Shard:
+    """In `held`. They are apart so that the oldest of the others can be found without reading past them."""
+    return f"p{shard}"
 
 
 def _shared_by_tenants(shard: Shard) -> Shard:
@@ -177,7 +197,15 @@ class Indexes:
             )
             return self._in_both_sets(*shards) if beside is None else [shard_in(beside, shard) for shard in shards]
 
-        return [IndexRange("lanes", keys.lane(lane, shard)) for lane in lanes for shard in shards_of(lane)]
+        ranges = [IndexRange("lanes", keys.lane(lane, shard)) for lane in lanes for shard in shards_of(lane)]
+        return ranges + (self._held_for_portal() if "held" in lanes and beside != DEFAULT else [])
+
+    def oldest_held_at(self, first_page: Sequence[IndexEntry], now: int) -> int | None:
+        """Other than for a portal endpoint. `first_page` is that of the `held` lane, which usually answers this."""
+        for_portal = self._held_for_portal()
+        if first_page and IndexRange("lanes", first_page[0].partition) in for_portal:
+            first_page, _ = self.page([one for one in self.lanes("held") if one not in for_portal], 1, until=now)
+        return first_page[0].time if first_page else None
 
     def dead_letters(self, tenant: TenantId | None) -> list[IndexRange]:
         """Those of one tenant, or of all. The entries of a tenant other than `default` have no hints."""
@@ -272,6 +300,10 @@ class Indexes:
         # Keyed by position, because an item that changes lanes between two reads is seen twice.
         found = {entry.position: entry for entries, _ in pages for entry in entries if low <= entry.position <= high}
         return [found[at] for at in sorted(found, reverse=descending) if at != after], cursor
+
+    def _held_for_portal(self) -> list[IndexRange]:
+        shards = self._shards.to_read() if self._shards.has_tenants() else ()
+        return [IndexRange("lanes", keys.lane("held", portal_shard(shard))) for shard in shards]
 
     def _in_both_sets(self, *shards: Shard) -> list[Shard]:
         if not self._shards.has_tenants():

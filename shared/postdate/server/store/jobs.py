@@ -25,6 +25,8 @@ JobKind = Literal[
     "check_bodies",
     "add_counts",
     "delete_tenant",
+    "own_events",
+    "recover",
 ]
 
 
@@ -73,6 +75,10 @@ class Jobs(Store[Job]):
 
     def page(self, after: str | None, limit: int) -> tuple[list[Job], str | None]:
         return self._page(keys.JOBS, after, limit)
+
+    def is_stored(self, job: Job) -> bool:
+        """Whether one of the same kind and subject has steps left."""
+        return self._get(self.key(job)) is not None
 
     def stage(self, record: Job) -> Staged[Job]:
         staged = super().stage(record)

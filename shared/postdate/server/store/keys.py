@@ -153,6 +153,11 @@ def fan_out(publication_id: Qualified) -> Key:
     return by_name(FAN_OUTS, publication_id)
 
 
+def own_events(name: Qualified) -> Key:
+    """For the endpoint and the schedule of this name."""
+    return Key(f"ownevents#{name}", _ONLY_ITEM)
+
+
 def recipient_page(pages_id: str, last_endpoint: str) -> Key:
     return Key(f"recipients#{pages_id}", last_endpoint)
 
@@ -204,6 +209,10 @@ def key_by_reach(reach: str, key_id: str) -> Key:
 
 def key_use(key_id: str) -> Key:
     return Key(f"used#{key_id}", _ONLY_ITEM)
+
+
+def portal_link(link_id: str) -> Key:
+    return Key(f"link#{link_id}", _ONLY_ITEM)
 
 
 def job(job_id: Qualified) -> Key:

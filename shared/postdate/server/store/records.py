@@ -92,9 +92,17 @@ class Store(Generic[RecordT]):
         return staged.record
 
     def change(
-        self, read: Callable[[], RecordT], rule: Callable[[RecordT], RecordT], most_tries: int = MAX_WRITE_TRIES
+        self,
+        read: Callable[[], RecordT],
+        rule: Callable[[RecordT], RecordT],
+        most_tries: int = MAX_WRITE_TRIES,
+        *,
+        save: Callable[[RecordT, RecordT], RecordT] | None = None,
     ) -> tuple[RecordT, RecordT]:
-        """Applies the rule to the latest version, again if someone else writes first. Gives it before and after."""
+        """Applies the rule to the latest version, again if someone else writes first. Gives it before and after.
+
+        `save` is given the record before and after, for a change that has to be stored together with others.
+        """
         tries = self.table.tries(most_tries)
         while True:
             next(tries)
@@ -103,7 +111,7 @@ class Store(Generic[RecordT]):
             if after == before and before.version:
                 return before, before
             with suppress(VersionConflict):
-                return before, self.save(after)
+                return before, save(before, after) if save else self.save(after)
 
     def overwrite(self, record: RecordT) -> Write:
         """A write with no condition."""

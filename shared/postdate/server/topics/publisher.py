@@ -7,25 +7,21 @@ from dataclasses import dataclass, field, replace
 from postdate.contract.errors import Invalid
 from postdate.contract.limits import MAX_COPIES_IN_AN_ANSWER
 from postdate.contract.names import digest
-from postdate.contract.topics import patterns_covering, subscribes_to
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.aws.secrets import Secrets
-from postdate.server.aws.workers import Workers
 from postdate.server.bodies.store import BodyStore
 from postdate.server.deliveries.create_request import CreateRequest, id_conflict
 from postdate.server.deliveries.destinations import Destinations, check_headers_are_free
-from postdate.server.deliveries.events import Event, Recipients, copy_id
+from postdate.server.deliveries.events import Event, copy_id
 from postdate.server.deliveries.fan_outs import FanOuts
 from postdate.server.deliveries.inserter import Stored
 from postdate.server.deliveries.store import DeliveryStore
-from postdate.server.endpoints.store import EndpointStore
-from postdate.server.endpoints.subscriptions import Subscriptions
-from postdate.server.names import Qualified, TenantId, bare, qualify
+from postdate.server.endpoints.subscribers import Recipients, SubscriberFinder
+from postdate.server.names import Qualified, bare, qualify
 from postdate.server.record import Record, service
 from postdate.server.store import keys
 from postdate.server.store.keys import Key
-from postdate.server.store.migrations import Migrations
 from postdate.server.store.records import Attributes, Store, expiry
 from postdate.server.store.table import Table, VersionConflict
 from postdate.server.store.timer_queue import Timers
@@ -66,37 +62,6 @@ class PublicationStore(Store[Publication]):
 
     def _attributes(self, record: Publication) -> Attributes:
         return expiry(max(record.due_at, record.created_at) + self._retention_ms)
-
-
-@service
-class SubscriberFinder:
-    subscriptions: Subscriptions
-    endpoints: EndpointStore
-    migrations: Migrations
-    workers: Workers
-
-    def find(self, tenant: TenantId, topic: str) -> Recipients:
-        """In the order of their names."""
-        if self.migrations.has_pointers(tenant, 2):
-            recipients, unchecked = self._by_subscription(tenant, topic)
-            candidates = iter(self.endpoints.get_many(sorted(unchecked)))
-        else:
-            recipients, candidates = {}, self.endpoints.all(tenant)
-        for endpoint in candidates:
-            if subscribes_to(topic, endpoint.settings.topics):
-                recipients[endpoint.name] = endpoint.created_at
-        return dict(sorted(recipients.items()))
-
-    def _by_subscription(self, tenant: TenantId, topic: str) -> tuple[Recipients, set[Qualified]]:
-        """The endpoints that certainly subscribe, and the names of those that may."""
-        store = self.subscriptions.store
-        by_pattern = self.workers.map(
-            lambda pattern: list(store.all(tenant, pattern)), sorted(patterns_covering(topic))
-        )
-        found = [subscription for subscriptions in by_pattern for subscription in subscriptions]
-        self.subscriptions.settle_abandoned(found)
-        confirmed = {one.endpoint: one.endpoint_created_at for one in found if one.in_doubt_since is None}
-        return confirmed, {one.endpoint for one in found} - confirmed.keys()
 
 
 @dataclass(frozen=True)
