@@ -100,7 +100,7 @@ Parameters:
     AllowedPattern: '^$|^https://([A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?\.)+[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?(:[1-9][0-9]{0,3})?(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/*$'
     MaxLength: 512
     ConstraintDescription: must be an https URL with no query, such as https://hooks.example.com, or empty
-    Description: The base of receipt URLs, if you have mapped a domain of your own to HttpApiId.
+    Description: The base of receipt URLs and portal links, if you have mapped a domain of your own to HttpApiId.
   PermissionsBoundaryArn:
     Type: String
     Default: ""
@@ -359,6 +359,8 @@ Resources:
           BUCKET_NAME: !If [OwnsBucket, !Select [0, [!Ref BodyBucket, !Ref BodyBucketPolicy]], !Ref ExistingBucketName]
           MASTER_SECRET_ID: !If [OwnsMasterSecret, !Ref MasterSecret, !Ref ExistingMasterSecretArn]
           ROOT_KEY_SECRET_ID: !Ref RootKeySecret
+          # If empty, links take the request's domain. HttpApi depends on this function, so it cannot be named here.
+          API_URL: !Ref PublicUrl
       Events:
         Requests:
           Type: HttpApi

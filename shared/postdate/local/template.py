@@ -85,12 +85,12 @@ class Function:
 def functions(values: Values, api_url: str) -> dict[str, Function]:
     """The template's functions, keyed by the type of event that triggers each."""
     shared = template()["Globals"]["Function"]["Environment"]["Variables"]
-    receipts_url = str(values.known["PublicUrl"] or api_url)
+    public_url = str(values.known["PublicUrl"] or api_url)
     found = {}
     for name, properties in resources("AWS::Serverless::Function").items():
         module, _, attribute = properties["Handler"].rpartition(".")
         variables = {**shared, **properties.get("Environment", {}).get("Variables", {})}
-        environment = {k: receipts_url if k == "API_URL" else str(values.resolve(v)) for k, v in variables.items()}
+        environment = {k: public_url if k == "API_URL" else str(values.resolve(v)) for k, v in variables.items()}
         events = list(properties["Events"].values())
         handler = getattr(import_module(module), attribute)
         triggers = [event["Properties"] for event in events]
