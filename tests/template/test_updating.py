@@ -1,13 +1,15 @@
 """The update from each release's template has to be one that CloudFormation can make in place."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
-from postdate.local.template import REGION, _Loader, template
+from postdate.local.template import REGION, Values, _Loader, template
 from postdate.server.aws.settings import Settings
 from tests.support.older_release import RELEASES, check_out
-from tests.template.translated import translate, translated
+from tests.template.translated import made, translate, translated
 
 # The properties that can change without a replacement. Any edit to a secret's properties risks a new value.
 IN_PLACE = {
@@ -92,7 +94,11 @@ def test_each_function_runs_with_a_releases_variables_as_it_would_with_the_defau
     host = make_rig(
         strict=True, parameters={"BulkConcurrency": template()["Parameters"]["BulkConcurrency"]["Default"]}
     ).host
-    for function in (host.api, host.consumer, host.sweeper):
+    # Local mode fills in the API's own URL, which a deployed stack leaves to the parameter.
+    deployed = made("AWS::Lambda::Function")["ApiFunction"]["Environment"]["Variables"]
+    api_url = Values("stack", {}).resolve(deployed["API_URL"])
+    api = replace(host.api, environment={**host.api.environment, "API_URL": api_url})
+    for function in (api, host.consumer, host.sweeper):
         then = variables_of(released, function.name)
         assert then <= function.environment.keys()
         old = Settings.from_environment({name: function.environment[name] for name in then})
