@@ -88,12 +88,18 @@ Parameters:
     Type: Number
     Default: 500
     MinValue: 1
-    Description: Requests a second that the API takes on each of its two routes, from all callers together. The rest get a 429.
+    Description: Requests a second that the API takes from all keys together, and from all IAM callers. The rest get a 429.
   ApiBurstLimit:
     Type: Number
     Default: 1000
     MinValue: 1
     Description: Requests that the API takes in one burst.
+  PortalRateLimit:
+    Type: Number
+    Default: 20
+    # It is the burst too, and one page makes several calls at once.
+    MinValue: 10
+    Description: Requests a second, and in one burst, on each of the portal's routes. A whole number below ApiRateLimit.
   PublicUrl:
     Type: String
     Default: ""
@@ -374,6 +380,29 @@ Resources:
             Method: ANY
             Path: /iam/{proxy+}
             Auth: { Authorizer: AWS_IAM }
+        # These are routes only so that they have a throttle of their own. Never rename or remove one: the stage keeps
+        # the settings of a route that has gone, and then refuses every update.
+        PortalPage:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref HttpApi
+            Method: ANY
+            Path: /portal
+            RouteSettings: { ThrottlingRateLimit: !Ref PortalRateLimit, ThrottlingBurstLimit: !Ref PortalRateLimit }
+        PortalRoot:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref HttpApi
+            Method: ANY
+            Path: /v1/portal
+            RouteSettings: { ThrottlingRateLimit: !Ref PortalRateLimit, ThrottlingBurstLimit: !Ref PortalRateLimit }
+        PortalRequests:
+          Type: HttpApi
+          Properties:
+            ApiId: !Ref HttpApi
+            Method: ANY
+            Path: /v1/portal/{proxy+}
+            RouteSettings: { ThrottlingRateLimit: !Ref PortalRateLimit, ThrottlingBurstLimit: !Ref PortalRateLimit }
 
   DeliverFunction:
     Type: AWS::Serverless::Function
@@ -776,7 +805,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-held
-      AlarmDescription: A delivery has been held for longer than HeldAlarmHours. See docs/operations.md#held
+      AlarmDescription: >-
+        A delivery has been held for longer than HeldAlarmHours.
+        Portal endpoints are left out (docs/events.md). See docs/operations.md#held
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: OldestHeldHours }
         - Id: reported
@@ -893,7 +924,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-dead-letters
       AlarmDescription: !Sub >-
-        A delivery was given up on. The console shows why:
+        A delivery was given up on. Portal endpoints are left out (docs/events.md). The console shows why:
         https://${HttpApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}/ See docs/operations.md#dead-letters
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: DeadLetters }
@@ -917,7 +948,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-failure-rate
-      AlarmDescription: Too many attempts are failing. See docs/operations.md#failure-rate
+      AlarmDescription: >-
+        Too many attempts are failing.
+        Portal endpoints are left out (docs/events.md). See docs/operations.md#failure-rate
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: FailedPercent }
         - Id: reported
@@ -1058,7 +1091,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-failed-run
-      AlarmDescription: A schedule's run failed. See docs/operations.md#failed-run
+      AlarmDescription: >-
+        A schedule's run failed.
+        Portal endpoints are left out (docs/events.md). See docs/operations.md#failed-run
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: FailedRuns }
         - Id: reported
@@ -1082,7 +1117,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-stale-run
-      AlarmDescription: A run has made no progress for its stale_after. See docs/operations.md#stale-run
+      AlarmDescription: >-
+        A run has made no progress for its stale_after.
+        Portal endpoints are left out (docs/events.md). See docs/operations.md#stale-run
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: StaleRuns }
         - Id: reported
@@ -1106,7 +1143,9 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-growing-backlog
-      AlarmDescription: A run left more behind than the one before it. See docs/operations.md#growing-backlog
+      AlarmDescription: >-
+        A run left more behind than the one before it.
+        Portal endpoints are left out (docs/events.md). See docs/operations.md#growing-backlog
       Metrics:
         - { Id: filled, Expression: "FILL(reported, 0)", Label: BacklogGrowth }
         - Id: reported

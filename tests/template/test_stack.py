@@ -154,6 +154,13 @@ def test_dev_and_prod_are_separate_stacks_with_parameters_that_exist():
             assert override.partition("=")[0] in template()["Parameters"]
 
 
+def test_the_template_is_deployed_through_s3_and_fits_there():
+    """It is over the 51,200 bytes that CloudFormation takes in a request."""
+    config = tomllib.loads((ROOT / "samconfig.toml").read_text())
+    assert [config[name]["deploy"]["parameters"]["resolve_s3"] for name in ("default", "dev", "prod")] == [True] * 3
+    assert len(json.dumps(translated())) < 1_000_000
+
+
 def test_lambda_logs_only_its_own_failures_and_keeps_every_line_of_ours():
     for function in made("AWS::Lambda::Function").values():
         logging = function["LoggingConfig"]
