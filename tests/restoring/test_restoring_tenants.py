@@ -184,3 +184,34 @@ def test_the_line_of_a_deletion_that_failed_stops_the_step(old, copy, shell):
     assert old.api.delete("/v1/tenants/acme").status_code == 503
     assert "acme is still there" in shell.follow("4.", exits=1)[-1]
     assert works(copy, key)
+
+
+def test_what_a_customer_changed_is_listed_and_their_deletion_and_secret_are_kept(old, copy, shell, receiver):
+    acme, endpoints = old.tenant("acme"), "/v1/portal/endpoints"
+    link = acme.ok("POST", "/v1/portal-links", {})
+    customer = Calls(old.client(link["token"]))
+    changed, deleted = (customer.ok("POST", endpoints, {"url": receiver.url})["name"] for _ in range(2))
+    restore_point(old, copy)
+
+    customer.ok("PATCH", f"{endpoints}/{changed}", {"url": f"{receiver.origin}/moved"})
+    rotated = customer.ok("POST", f"{endpoints}/{changed}/secret/rotate", {})["secret"]
+    customer.ok("POST", f"{endpoints}/{changed}/recover", {})
+    customer.ok("DELETE", f"{endpoints}/{deleted}")
+    added = customer.ok("POST", endpoints, {"url": receiver.url})["name"]
+    customer.ok("POST", f"{endpoints}/{added}/secret/rotate", {})
+    acme.ok("POST", f"/v1/endpoints/{changed}/pause")
+    old.ok("DELETE", f"/v1/portal-links/{link['id']}")
+    later_link = acme.ok("POST", "/v1/portal-links", {})
+
+    shell.follow("4.")
+    switch(shell, old, copy)
+    assert shell.follow("6.")[-4:] == [
+        f"acme patch_endpoint {changed} (portal)",
+        f"acme recover_endpoint {changed} (portal)",
+        f"acme put_endpoint {added} (portal)",
+        f"acme pause_endpoint {changed}",
+    ]
+    restored = inside(copy, "acme")
+    assert [(one["name"], one["url"]) for one in restored.listed("/v1/endpoints")] == [(changed, receiver.url)]
+    assert secret(restored, f"endpoints/{changed}/secret") == rotated
+    assert [copy.client(one["token"]).get(endpoints).status_code for one in (link, later_link)] == [401, 401]
