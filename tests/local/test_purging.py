@@ -136,6 +136,17 @@ def test_ordinary_work_does_not_rewrite_the_database(ok, inbox, monkeypatch):
     assert rewrites == []
 
 
+def test_postdates_own_events_do_not_rewrite_the_database(ok, inbox, monkeypatch):
+    rewrites = []
+    monkeypatch.setattr(DataFolder, "_rewrite", lambda folder: rewrites.append(folder))
+    ok("PUT", "/v1/endpoints/alerts", url=inbox, topics=["postdate.*"])
+    ok("PUT", "/v1/endpoints/gone", url=f"{inbox}?status=410")
+    ok("POST", "/v1/deliveries", endpoint="gone")
+    ok("POST", "/_dev/clock", advance="1m")
+    (event,) = ok("GET", "/v1/deliveries?topic=postdate.endpoint.disabled").json()["items"]
+    assert (event["state"], rewrites) == ("delivered", [])
+
+
 def test_no_copy_stays_behind_in_the_unused_part_of_a_page(tmp_path):
     """SQLite leaves such copies when it moves rows between pages, even with `secure_delete`."""
     random = Random(1)

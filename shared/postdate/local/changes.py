@@ -19,7 +19,7 @@ def follow_table(aws: EmulatedAws, table: str, listener: Callable[[Changes], Non
         steps: list[dict[str, Any]] = request.get("TransactItems") or [{call.operation.removesuffix("Item"): request}]
         for step in steps:
             ((kind, write),) = step.items()
-            if kind == "Delete":
+            if kind == "Delete" and len(steps) == 1:
                 yield key_of(write["Key"]), None
             elif kind == "Put" and len(steps) == 1:
                 yield key_of(write["Item"]), write["Item"]

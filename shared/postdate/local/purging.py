@@ -6,6 +6,7 @@ Creating, sending and cancelling deliveries never need one.
 
 import json
 import zlib
+from base64 import b64decode
 from collections.abc import Iterator
 
 from postdate.local.data import DataFolder
@@ -32,6 +33,7 @@ _BOOKKEEPING = (
     "group",
     "order",
     "health",
+    "ownevents",
     "used",
     "reaches",
 )
@@ -66,7 +68,7 @@ def purge_after_removals(stack: Stack, data: DataFolder) -> None:
 def _supplied(item: Item) -> set[str]:
     """Each text in the item that came from outside Postdate. An item's times and states are not among them."""
     try:
-        _, document = upgrade_item(item, dict(json.loads(document_text(item))))
+        _, document = upgrade_item(item, dict(json.loads(_document_text(item))))
     except (ValueError, TypeError, KeyError, zlib.error):
         return {str(value_of(item, name)) for name in DOCUMENT_ATTRIBUTES}  # It is damaged, so any of it may be.
     parts = [
@@ -75,6 +77,11 @@ def _supplied(item: Item) -> set[str]:
         *(attempt.get(name) for attempt in document.get("attempts", ()) for name in _RECEIVED_FIELDS),
     ]
     return set(_texts_in(parts))
+
+
+def _document_text(item: Item) -> str:
+    """The item is in the JSON form of DynamoDB's API, where a compressed document is base64."""
+    return document_text({"zlib_doc": {"B": b64decode(value_of(item, "zlib_doc"))}} if "zlib_doc" in item else item)
 
 
 def _texts_in(value: object) -> Iterator[str]:
