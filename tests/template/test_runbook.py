@@ -7,6 +7,7 @@ import pytest
 from typer.main import get_command
 
 from postdate.cli.app import app
+from postdate.server.limits.health_changes import _LOG_LINES
 from tests.template.translated import ROOT
 
 PAGES = [ROOT / "docs" / name for name in ("operations.md", "deploying.md", "examples/deploy-pipeline.yml")]
@@ -28,6 +29,6 @@ def test_the_command_line_takes_each_command(line):
 def test_the_manual_lists_the_lines_that_the_functions_log():
     folders = (ROOT / "functions", ROOT / "shared/postdate/server")
     source = "".join(file.read_text() for folder in folders for file in folder.rglob("*.py"))
-    logged = set(re.findall(r'telemetry\.log(?:_error)?\(\s*"(\w+)"', source))
+    logged = {*re.findall(r'telemetry\.log(?:_error)?\(\s*"(\w+)"', source), *_LOG_LINES.values()}
     rows = re.findall(r"^\| (`.+?`) \|", PAGES[0].read_text().partition("## Log lines")[2], re.MULTILINE)
     assert {name for row in rows for name in re.findall(r"\w+", row)} - {"message"} == logged
