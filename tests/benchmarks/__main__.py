@@ -20,6 +20,7 @@ from tests.benchmarks import (
     local_isolation,
     local_limits,
     memory,
+    portal,
     tenants,
     tokens,
     topics,
@@ -150,6 +151,12 @@ def run_topics(endpoints: Rows = 10_000):
 def run_tenants(most: Annotated[int, typer.Option(min=100)] = 10_000):
     """What a tenant adds to a delivery, and its reads among --most tenants or beside that many deliveries."""
     _show(tenants.run(most))
+
+
+@app.command("portal")
+def run_portal(most: Annotated[int, typer.Option(min=1000)] = 10_000):
+    """The portal's reads with --most deliveries, and with a tenth as many, and what it and events add to a delivery."""
+    _show(portal.run(most))
 
 
 @app.command("tokens")

@@ -46,7 +46,7 @@ def _small_tenant(rig, name, receiver, refusing):
     }
 
 
-def _counted(rig, meter, work):
+def counted(rig, meter, work):
     """Calls and items read, the second time through, when the caches are full. What has no name is not counted."""
     counts = {}
     for _ in range(5):
@@ -68,7 +68,7 @@ def among(tenants):
         for name in (f"customer:{number}" for number in range(tenants - 1)):
             _give_one_of_each(rig, in_tenant(rig, name), name, receiver)
             rig.calls.clear()
-        return _counted(rig, Meter(rig), _small_tenant(rig, "customer:5x", receiver, rig.receiver(404)))
+        return counted(rig, Meter(rig), _small_tenant(rig, "customer:5x", receiver, rig.receiver(404)))
 
 
 def beside(deliveries):
@@ -82,7 +82,7 @@ def beside(deliveries):
         return {
             f"{name}: {work}": count
             for name in ("small", "default")
-            for work, count in _counted(rig, meter, _small_tenant(rig, name, receiver, refusing)).items()
+            for work, count in counted(rig, meter, _small_tenant(rig, name, receiver, refusing)).items()
         }
 
 
@@ -109,12 +109,13 @@ def finding(rig, meter, tenant):
         for state in ("dead", "pending")
         for verb, do in (("List", listing), ("Count", counting))
     }
-    return _counted(rig, meter, work)
+    return counted(rig, meter, work)
 
 
 def report(title, sizes, counts, is_flat=lambda work: True):
     few, many = counts
     columns = ["Work", *(f"{what} at {size:,}" for what in ("Calls", "Items read") for size in sizes)]
     rows = [[work, few[work][0], many[work][0], few[work][1], many[work][1]] for work in few]
-    growth = max(max(row[2] - row[1], row[4] - row[3]) for row in rows if is_flat(row[0]))
-    return Report(f"{title} (emulator-measured)", columns, rows, [Target("growth", growth, 0)])
+    growths = [max(row[2] - row[1], row[4] - row[3]) for row in rows if is_flat(row[0])]
+    targets = [Target("growth", max(growths), 0)] if growths else []
+    return Report(f"{title} (emulator-measured)", columns, rows, targets)

@@ -5,10 +5,10 @@ from random import Random
 
 from tests.benchmarks.meter import Meter, total
 from tests.benchmarks.report import Report, Target
-from tests.benchmarks.workload import ACCEPTED, PAYLOAD, caches_kept, deployed_rig, in_tenant, small
+from tests.benchmarks.workload import ACCEPTED, PAYLOAD, TENANT, caches_kept, deployed_rig, in_tenant, small
 from tests.support.receiver import Say
 
-TENANTS = {"default": "default", "A tenant": "customer:1234567", "One with the longest name": "c" * 128}
+TENANTS = {"default": "default", "A tenant": TENANT, "One with the longest name": "c" * 128}
 IN_DEFAULT = {"Small": 6, "Tagged": 7, "To an endpoint": 8, "Retried once": 10, "Dead": 6, "Dead, and tagged": 10}
 """What each took before there were tenants."""
 MOST_ADDED = 2

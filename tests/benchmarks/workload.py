@@ -9,6 +9,7 @@ from postdate.server.store.shards import DEFAULT_SHARDS
 from tests.support.receiver import Say
 from tests.support.rig import Rig
 
+TENANT = "customer:1234567"
 PAYLOAD = {"type": "trial.ending", "note": "x" * 167}  # 200 bytes of JSON.
 ACCEPTED = Say(200, b"ok", {"X-Request-Id": "6f1c1f0e-8a4b-4c57-9d35-0b6f3f1f8c2a"})
 """A receiver's request id is kept in the ledger, so it counts towards the row's size."""
