@@ -56,15 +56,20 @@ def test_both_clients_are_precisely_typed(tmp_path):
 from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
 from typing import assert_type
-from postdate import AsyncClient, BulkCount, Client, DeliveryView, Receipt, RunView, Webhook, verify
+from postdate import AsyncClient, BulkCount, Client, DeliveryView, Page, Receipt, RunView, Webhook, verify
+from postdate import EndpointEvent, RunEvent
 
 async def use(client: Client, later: AsyncClient) -> None:
     assert_type(client.send("u", {"a": 1}, delay=timedelta(1), retry={"delays": [1, "5m"]}), DeliveryView)
     assert_type(await later.send(endpoint="e", debounce={"key": "k"}), DeliveryView)
     assert_type(client.send_many([{"url": "u", "payload": 1}]), list[DeliveryView])
     assert_type(await later.cancel_all(tag="t"), BulkCount)
-    assert_type(client.list(state="dead"), Iterator[DeliveryView])
-    assert_type(later.list_runs("s"), AsyncIterator[RunView])
+    assert_type(next(client.list(state="dead")), DeliveryView)
+    assert_type([run async for run in later.list_runs("s")], list[RunView])
+    iterators: tuple[Iterator[DeliveryView], AsyncIterator[RunView]] = client.list(), later.list_runs("s")
+    assert_type(client.list().page(), Page[DeliveryView])
+    assert_type((await later.list_runs("s").page("cursor")).items, list[RunView])
+    assert_type(verify(b"", {"a": "b"}).postdate_event(), EndpointEvent | RunEvent | None)
     assert_type(verify(b"", {"a": "b"}), Webhook)
     assert_type(later.for_tenant("acme"), AsyncClient)
     client.for_tenant(None)  # arg-type
@@ -76,6 +81,8 @@ async def use(client: Client, later: AsyncClient) -> None:
     client.cancel_all(tag=None)  # arg-type
     client.replay_all(endpoint=None)  # arg-type
     client.erase_all(ids=None)  # arg-type
+    client.cancel_all(topic=None)  # arg-type
+    client.create_portal_link(read_only=None)  # arg-type
     later.cancel("a")  # unused-coroutine
     Receipt("u").failed(retry="no")  # arg-type
 """

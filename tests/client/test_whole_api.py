@@ -15,6 +15,7 @@ from postdate.contract.requests.credentials import CreateKey
 from postdate.contract.requests.deliveries import CreateDelivery, DebounceInput, PatchDelivery, PublishEvent
 from postdate.contract.requests.endpoints import PutEndpoint
 from postdate.contract.requests.messages import RetryInput
+from postdate.contract.requests.portal import CreatePortalLink
 from postdate.contract.requests.schedules import DropRuns, PutSchedule
 from postdate.contract.requests.selectors import BulkAction, BulkErase, BulkReplay, ListDeliveries
 from tests.client.conftest import URL
@@ -105,6 +106,8 @@ def use_tenants(client):
     assert client.put_tenant("acme", private_networks=True).private_networks
     assert client.put_tenant("acme").private_networks == client.get_tenant("acme").private_networks is True
     assert [tenant.name for tenant in client.list_tenants(page_size=1)] == ["default", "acme"]
+    acme = client.for_tenant("acme")
+    acme.revoke_portal_link(acme.create_portal_link().id)
     assert client.delete_tenant("acme").state == "deleting"
 
 
@@ -130,7 +133,8 @@ def test_every_documented_route_has_a_call_that_works(either, wire, quick_rig):
         return any(r.method == method.upper() and re.fullmatch(pattern, r.url.path) for r in wire.requests)
 
     routes = [(method, path) for path, item in quick_rig.ok("GET", "/openapi.json")["paths"].items() for method in item]
-    assert [route for route in routes if not was_called(*route)] == [("get", "/openapi.json")]
+    for_programs = [(method, path) for method, path in routes if not re.match(r"/v1/portal(/|$)", path)]
+    assert [route for route in for_programs if not was_called(*route)] == [("get", "/openapi.json")]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +156,7 @@ def test_every_documented_route_has_a_call_that_works(either, wire, quick_rig):
         (options.OAuth2, OAuth2Input, set()),
         (options.Selector, ListDeliveries, {"limit", "cursor"}),
         (options.KeyOptions, CreateKey, {"scope"}),
+        (options.PortalLinkOptions, CreatePortalLink, {"read_only"}),
     ],
 )
 def test_the_keywords_are_the_fields_that_the_server_reads(keywords, request_shape, given_otherwise):

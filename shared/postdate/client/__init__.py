@@ -18,6 +18,7 @@ from postdate.client.errors import (
     UnknownTenant,
     Unreachable,
 )
+from postdate.client.operations import Page
 from postdate.client.options import NewDelivery, Retry, SendHours
 from postdate.client.receipts import AsyncReceipt, Receipt
 from postdate.client.schedules import DroppedCount
@@ -26,6 +27,8 @@ from postdate.client.webhooks import Webhook, verify
 from postdate.contract.views.credentials import KeyView
 from postdate.contract.views.deliveries import AttemptView, CountsView, DeliveryView, HistoryView
 from postdate.contract.views.endpoints import EndpointView, StatsView
+from postdate.contract.views.events import EndpointEvent, RunEvent
+from postdate.contract.views.portal import PortalLinkView
 from postdate.contract.views.schedules import RunView, ScheduleView
 from postdate.contract.views.status import StatusView
 from postdate.contract.views.tenants import TenantView
@@ -42,6 +45,7 @@ __all__ = [
     "CountsView",
     "DeliveryView",
     "DroppedCount",
+    "EndpointEvent",
     "EndpointView",
     "Forbidden",
     "HistoryView",
@@ -52,10 +56,13 @@ __all__ = [
     "NewDelivery",
     "NotConfigured",
     "NotFound",
+    "Page",
+    "PortalLinkView",
     "PostdateError",
     "Published",
     "Receipt",
     "Retry",
+    "RunEvent",
     "RunView",
     "ScheduleView",
     "SendHours",

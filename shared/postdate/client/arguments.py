@@ -17,7 +17,7 @@ from postdate.contract.names import check_name
 from postdate.contract.tenants import EVERY_TENANT, check_tenant
 from postdate.contract.time_ranges import parse_range_end
 from postdate.contract.times import format_time, parse_zone
-from postdate.contract.topics import check_topic
+from postdate.contract.topics import check_callers_topic
 from postdate.contract.zones import load_zone
 
 
@@ -101,7 +101,7 @@ def path(template: str, **names: str) -> str:
     checked = {}
     for field, name in names.items():
         try:
-            check = check_topic if field == "topic" else check_name
+            check = check_callers_topic if field == "topic" else check_name
             checked[field] = check("" if name is None else str(name).strip())
         except ValueError as error:
             raise InvalidArgument(f"{field}: {error}") from None

@@ -10,6 +10,7 @@ from postdate.client.bulk import BulkCalls
 from postdate.client.deliveries import DeliveryCalls
 from postdate.client.endpoints import EndpointCalls
 from postdate.client.operations import AsyncCaller, BlockingCaller
+from postdate.client.portal_links import PortalLinkCalls
 from postdate.client.requests import DEFAULT_RETRIES, DEFAULT_TIMEOUT_SECONDS
 from postdate.client.schedules import ScheduleCalls
 from postdate.client.settings import resolve, resolve_for_aws, tenant_from_environment
@@ -19,7 +20,9 @@ from postdate.client.tenants import TenantCalls
 from postdate.client.topics import TopicCalls
 
 
-class _Api(DeliveryCalls, TopicCalls, BulkCalls, EndpointCalls, ScheduleCalls, StackCalls, TenantCalls):
+class _Api(
+    DeliveryCalls, TopicCalls, BulkCalls, EndpointCalls, ScheduleCalls, StackCalls, TenantCalls, PortalLinkCalls
+):
     def __init__(
         self,
         url: str | None = None,

@@ -6,6 +6,7 @@ runs to its end with no event loop.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
@@ -19,31 +20,80 @@ import httpx
 from postdate.client.connections import AsyncConnections, BlockingConnections
 from postdate.client.requests import ApiRequest, Caller
 from postdate.contract.limits import MAX_LIST_ITEMS
-from postdate.contract.views.base import Page
+from postdate.contract.views.base import Page as PageView
 
 ArgumentsT = ParamSpec("ArgumentsT")
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 
-class _PageOf(Protocol[ItemT]):
+class Page(Protocol[ItemT]):
     items: list[ItemT]
     cursor: str | None
+    """Leads to the next page, and is None on the last. A page before that one may be short, or empty."""
 
 
 @dataclass(frozen=True)
 class Pages(Generic[ItemT]):
     """A list that the API returns a page at a time."""
 
-    view: type[_PageOf[ItemT]]
+    view: type[Page[ItemT]]
     path: str
     page_size: int | None
     filters: Mapping[str, object] = field(default_factory=dict)
 
-    async def read(self, caller: Caller, cursor: str | None) -> _PageOf[ItemT]:
+    async def read(self, caller: Caller, cursor: str | None) -> Page[ItemT]:
         limit = MAX_LIST_ITEMS if self.page_size is None else self.page_size
-        request = ApiRequest("GET", self.path, query={**self.filters, "limit": limit, "cursor": cursor})
-        return cast(_PageOf[ItemT], await caller._call(cast(type[Page], self.view), request))
+        # A web page's link to its first page often has an empty cursor.
+        request = ApiRequest("GET", self.path, query={**self.filters, "limit": limit, "cursor": cursor or None})
+        return cast(Page[ItemT], await caller._call(cast(type[PageView], self.view), request))
+
+
+class _Reading(Generic[ItemT]):
+    """How far a list has been read."""
+
+    def __init__(self, caller: Caller, pages: Pages[ItemT]) -> None:
+        self._caller, self._pages = caller, pages
+        self._items: deque[ItemT] = deque()
+        self._cursor: str | None = None
+        self._has_more = True
+
+    def _needs_a_page(self) -> bool:
+        return self._has_more and not self._items
+
+    def _take(self, page: Page[ItemT]) -> None:
+        self._items.extend(page.items)
+        self._cursor, self._has_more = page.cursor, page.cursor is not None
+
+
+class Items(_Reading[ItemT], Iterator[ItemT]):
+    """A list's items. Each page is fetched when it is needed."""
+
+    def page(self, cursor: str | None = None) -> Page[ItemT]:
+        """Fetch one page: the first, or the one that an earlier page's `cursor` leads to."""
+        return _run_to_end(self._pages.read(self._caller, cursor))
+
+    def __next__(self) -> ItemT:
+        while self._needs_a_page():
+            self._take(self.page(self._cursor))
+        if not self._items:
+            raise StopIteration
+        return self._items.popleft()
+
+
+class AsyncItems(_Reading[ItemT], AsyncIterator[ItemT]):
+    """The same, for an async client."""
+
+    async def page(self, cursor: str | None = None) -> Page[ItemT]:
+        """Fetch one page: the first, or the one that an earlier page's `cursor` leads to."""
+        return await self._pages.read(self._caller, cursor)
+
+    async def __anext__(self) -> ItemT:
+        while self._needs_a_page():
+            self._take(await self.page(self._cursor))
+        if not self._items:
+            raise StopAsyncIteration
+        return self._items.popleft()
 
 
 class _WithPlainMethods(Caller):
@@ -67,13 +117,8 @@ class BlockingCaller(_WithPlainMethods):
     async def _blocking(self, step: Callable[[], httpx.Request]) -> httpx.Request:
         return step()
 
-    def _iterate(self, pages: Pages[ItemT]) -> Iterator[ItemT]:
-        cursor = None
-        while True:
-            page = _run_to_end(pages.read(self, cursor))
-            yield from page.items
-            if (cursor := page.cursor) is None:
-                return
+    def _iterate(self, pages: Pages[ItemT]) -> Items[ItemT]:
+        return Items(self, pages)
 
 
 class AsyncCaller(_WithPlainMethods):
@@ -89,14 +134,8 @@ class AsyncCaller(_WithPlainMethods):
     async def _blocking(self, step: Callable[[], httpx.Request]) -> httpx.Request:
         return await asyncio.to_thread(step)
 
-    async def _iterate(self, pages: Pages[ItemT]) -> AsyncIterator[ItemT]:
-        cursor = None
-        while True:
-            page = await pages.read(self, cursor)
-            for item in page.items:
-                yield item
-            if (cursor := page.cursor) is None:
-                return
+    def _iterate(self, pages: Pages[ItemT]) -> AsyncItems[ItemT]:
+        return AsyncItems(self, pages)
 
 
 def _run_to_end(coroutine: Coroutine[Any, Any, ResultT]) -> ResultT:
@@ -129,7 +168,7 @@ class operation(Generic[ArgumentsT, ResultT]):
 
 
 class listing(Generic[ArgumentsT, ItemT]):
-    """Decorates a method that returns Pages. The caller gets an iterator, which fetches each page when it is needed."""
+    """Decorates a method that returns Pages. The caller gets Items, or AsyncItems."""
 
     def __init__(self, method: Callable[Concatenate[Any, ArgumentsT], Pages[ItemT]]) -> None:
         @wraps(method)
@@ -143,8 +182,8 @@ class listing(Generic[ArgumentsT, ItemT]):
     @overload
     def __get__(self, caller: None, owner: type) -> Callable[..., Any]: ...
     @overload
-    def __get__(self, caller: BlockingCaller, owner: type) -> Callable[ArgumentsT, Iterator[ItemT]]: ...
+    def __get__(self, caller: BlockingCaller, owner: type) -> Callable[ArgumentsT, Items[ItemT]]: ...
     @overload
-    def __get__(self, caller: AsyncCaller, owner: type) -> Callable[ArgumentsT, AsyncIterator[ItemT]]: ...
+    def __get__(self, caller: AsyncCaller, owner: type) -> Callable[ArgumentsT, AsyncItems[ItemT]]: ...
     def __get__(self, caller: Caller | None, owner: type) -> object:
         return self._iterate if caller is None else MethodType(self._iterate, caller)

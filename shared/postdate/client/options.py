@@ -158,6 +158,7 @@ class AwsAuth(TypedDict, total=False):
 
 class _EndpointSettings(TypedDict, total=False):
     arn: str | None
+    description: str | None
     auth: OAuth2 | AwsAuth | None
     timeout: Duration | None
     retry: Retry | None
@@ -169,6 +170,7 @@ class _EndpointSettings(TypedDict, total=False):
     allow_paths: bool | None
     ca_pem: str | None
     public_only: bool | None
+    portal: bool | None
     managed_by: str | None
 
 
@@ -190,6 +192,8 @@ class Selector(TypedDict, total=False):
     state: StateFilter | None
     tag: str | None
     endpoint: str | None
+    topic: str | None
+    event_id: str | None
     host: str | None
     reason: Reason | Literal["none"] | None
     status: int | Literal["none"] | None
@@ -208,6 +212,8 @@ class BulkSelector(TypedDict, total=False):
     state: StateFilter
     tag: str
     endpoint: str
+    topic: str
+    event_id: str
     host: str
     reason: Reason | Literal["none"]
     status: int | Literal["none"]
@@ -231,6 +237,14 @@ class KeyOptions(TypedDict, total=False):
     expires_after: Duration | None
     timezone: Zone | None
     role_arn: str | None
+
+
+class PortalLinkOptions(TypedDict, total=False):
+    topics: Mapping[str, str | None] | None
+    """Those that the customer may choose from, each with a sentence about it."""
+    title: str | None
+    return_url: str | None
+    expires_after: Duration | None
 
 
 class RunSelector(TypedDict, total=False):

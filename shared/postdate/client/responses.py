@@ -21,7 +21,7 @@ _SIGNATURE = re.compile(r"AWS4-HMAC-SHA256 Credential=[^/]+/[0-9]+/(?P<region>[^
 def decode(view: type[ViewT], response: httpx.Response) -> ViewT:
     try:
         document = json.loads(response.content, parse_float=Number, parse_int=_integer)
-        return _keeping_new_values(view, document)
+        return keeping_new_values(view, document)
     except (ValueError, LookupError, RecursionError):
         place = origin(response.request.url)
         raise Unreachable(
@@ -57,7 +57,7 @@ def _integer(text: str) -> int | Number:
     return Number(text) if text == "-0" else int(Decimal(text))
 
 
-def _keeping_new_values(view: type[ViewT], document: Any) -> ViewT:
+def keeping_new_values(view: type[ViewT], document: Any) -> ViewT:
     """A newer server may have more fields, which are dropped, and more states or reasons, which are kept.
 
     pydantic refuses a value that a Literal does not list, so each such value is swapped for a listed one while the

@@ -6,19 +6,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 import standardwebhooks
 
 from postdate.client.errors import InvalidSignature, NotConfigured
 from postdate.client.receipts import RECEIPT_URL
+from postdate.client.responses import keeping_new_values
 from postdate.client.settings import from_environment
+from postdate.contract.enums import EndpointEventType, RunEventType
 from postdate.contract.signing_secrets import key_in
 from postdate.contract.tenants import DEFAULT_TENANT
+from postdate.contract.views.events import EndpointEvent, RunEvent
 
 SECRET_VARIABLE = "POSTDATE_SIGNING_SECRET"
 _RUN_FIELDS = ("schedule", "run", "window", "cursor")
 _SIGNED_HEADERS = ("webhook-id", "webhook-timestamp", "webhook-signature")
+_EVENTS: dict[str, type[EndpointEvent | RunEvent]] = {
+    **dict.fromkeys(get_args(EndpointEventType), EndpointEvent),
+    **dict.fromkeys(get_args(RunEventType), RunEvent),
+}
 
 Secrets = str | Sequence[str]
 
@@ -61,6 +68,20 @@ class Webhook:
     def json(self, **options: Any) -> Any:
         """The body as JSON. Takes the options of `json.loads`, such as parse_float=Decimal."""
         return json.loads(self.body, **options)
+
+    def postdate_event(self) -> EndpointEvent | RunEvent | None:
+        """Postdate's own event, or None for any other webhook and for a kind of event that is newer than this client.
+
+        Any caller can send a payload that looks like one, so this goes by `topic`, which no caller can set to theirs.
+        """
+        if (view := _EVENTS.get(self.topic or "")) is None:
+            return None
+        try:
+            event = keeping_new_values(view, self.json())
+        except (ValueError, LookupError, RecursionError):
+            return None
+        # The topic is not signed, and a tenant may hold its own secret. So it must not speak for another tenant.
+        return event if event.type == self.topic and self.tenant in (DEFAULT_TENANT, event.tenant) else None
 
 
 def verify(body: bytes | str, headers: Headers, secret: Secrets | Mapping[str, Secrets] | None = None) -> Webhook:
