@@ -221,6 +221,7 @@ def every_setting(url):
         "a_b": {"url": url, "headers": {"X-A": "s3cret"}, "topics": ["paid"], "max_concurrency": 3, **attempts},
         "a:b": {"url": url, "rate_limit": {"count": 2, "per": 1}, "auth": {**oauth, "scope": "a b", "audience": "c"}},
         "queue": {"arn": QUEUE, "managed_by": "jobs", "priority": "high"},
+        "customers": {"url": url, "portal": True, "description": "***"},
         "blank": {"url": url, "headers": {"X-Empty": ""}},
         "signed": {"url": url, "auth": {"type": "aws", "service": "lambda", "region": "eu-west-1"}},
         "guarded": {"url": url, "allow_paths": True, "breaker": False, "ca_pem": CA_PEM},
@@ -285,6 +286,7 @@ def test_the_round_trip_below_covers_every_setting(kind):
 
 def test_every_setting_survives_export_and_apply(local, apply, monkeypatch):
     client, settings = local.client, every_setting(local.inbox.url)
+    del settings["endpoint"]["customers"]  # Only another tenant can have it, which is the next test.
     for kind, samples in settings.items():
         for name, fields in samples.items():
             getattr(client, f"put_{kind}")(name, **fields)
@@ -307,6 +309,15 @@ def test_every_setting_survives_export_and_apply(local, apply, monkeypatch):
             difference = getattr(client, f"compare_{kind}")(name, **fields)
             assert (name, difference.exists, difference.changes) == (name, True, [])
     assert run("export --paths").stdout == exported
+
+
+def test_a_portal_endpoint_survives_them_too(local, apply):
+    fields = every_setting(local.inbox.url)["endpoint"]["customers"]
+    local.tenant("acme").put_endpoint("customers", **fields)
+    other = local.tenant("globex")
+    apply(run("export --portal --tenant acme").stdout, "--tenant globex")
+    difference = other.compare_endpoint("customers", **fields)
+    assert (difference.exists, difference.changes) == (True, [])
 
 
 def test_an_export_has_a_variable_for_every_path(local, apply, monkeypatch):

@@ -12,6 +12,7 @@ from postdate.cli import (
     endpoints,
     erasing,
     keys,
+    portal_links,
     preflight,
     schedules,
     send,
@@ -37,7 +38,7 @@ app.command(cls=StrictCommand, rich_help_panel="Local mode")(dev)
 for commands in (send.app, deliveries.app, counts.app, bulk_actions.app, erasing.app):
     app.add_typer(commands)
 _GROUPS = {"endpoints": endpoints.app, "schedules": schedules.app, "tenants": tenants.app, "keys": keys.app}
-for name, group in _GROUPS.items():
+for name, group in {**_GROUPS, "portal-links": portal_links.app}.items():
     app.add_typer(group, name=name, cls=StrictGroup, rich_help_panel="Receivers, schedules and credentials")
 for commands in (keys.secret_app, configuration.app, status.app, preflight.app, smoke.app):
     app.add_typer(commands)

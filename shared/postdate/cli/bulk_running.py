@@ -39,7 +39,7 @@ class Selection(Filters):
 
     def group(self) -> dict[str, Any]:
         """The options that say whose deliveries they are, which an action does not change."""
-        return without_none({"tag": self.tag, "endpoint": self.endpoint, "host": self.host})
+        return without_none({name: vars(self)[name] for name in ("tag", "endpoint", "topic", "event_id", "host")})
 
 
 @dataclass

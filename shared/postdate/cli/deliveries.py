@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from heapq import merge
-from http import HTTPStatus
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +12,7 @@ from postdate.cli.commands import command
 from postdate.cli.counts import show_causes
 from postdate.cli.options import Filters
 from postdate.cli.session import Paging, Session
-from postdate.client import AttemptView, DeliveryView, HistoryView
+from postdate.client import AttemptView, DeliveryView, HistoryView, NotFound
 from postdate.contract.limits import MAX_LIST_ITEMS
 
 app = typer.Typer()
@@ -112,8 +111,7 @@ def _show_attempt(attempt: AttemptView) -> None:
 
 
 def _suggest_replay(session: Session, delivery: DeliveryView) -> None:
-    was_gone = not delivery.path and any(attempt.status == HTTPStatus.GONE for attempt in delivery.attempts[-1:])
-    if delivery.endpoint and (was_gone or delivery.reason == "endpoint_disabled"):
+    if delivery.endpoint and _is_disabled(session, delivery.endpoint):
         session.suggest("First", "endpoints resume", delivery.endpoint)
     if delivery.reason == "path_not_allowed":
         session.suggest("First", "endpoints set", delivery.endpoint, allow_paths=True)
@@ -121,6 +119,13 @@ def _suggest_replay(session: Session, delivery: DeliveryView) -> None:
         output.hint(f"Its endpoint was deleted. A replay goes to whichever endpoint is now named {delivery.endpoint}.")
     is_expired = delivery.expires_at is not None and delivery.expires_at <= session.now
     session.suggest("Send it again", "replay", delivery.id, ignore_expiry=is_expired)
+
+
+def _is_disabled(session: Session, endpoint: str) -> bool:
+    try:
+        return session.client.get_endpoint(endpoint).state == "disabled"
+    except NotFound:
+        return False
 
 
 def _show_list(session: Session, shown: Sequence[DeliveryView], selector: Mapping[str, Any]) -> None:

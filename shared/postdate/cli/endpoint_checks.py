@@ -32,8 +32,9 @@ def check_against_endpoint(given: AddressedInput, endpoint: PutEndpoint | Endpoi
             body_kind, body = "payload", b"{}"
         content = _Content(given.method, given.headers, body_kind, body, given.check_url, given.path)
         require_carriable(content, parse_arn(endpoint.arn))
-    implied = ["Authorization"] if endpoint.auth or (url and has_user(url)) else []
-    require_free_headers(given.headers, name, {header.lower() for header in (*endpoint.headers, *implied)})
+    if not endpoint.portal:  # A customer's header refuses nothing: its value is sent instead.
+        implied = ["Authorization"] if endpoint.auth or (url and has_user(url)) else []
+        require_free_headers(given.headers, name, {header.lower() for header in (*endpoint.headers, *implied)})
     if given.path and url:
         require_allowed_path(given.path, name, url, allow_paths=endpoint.allow_paths)
     require_same_origin(given.check_url, url)

@@ -7,12 +7,22 @@ from typing import Annotated, Any
 from postdate.cli import inputs
 from postdate.cli.commands import choices, flag
 from postdate.cli.exits import CommandError, ExitCode
-from postdate.cli.options import option, without_none
+from postdate.cli.options import ManagedBy, option, without_none
 from postdate.cli.secret_inputs import secret
 from postdate.contract.enums import Priority
 
 _OAUTH, _REACH = "OAuth 2 client credentials", "What it may reach"
 _SIGV4 = "AWS Signature Version 4"
+
+
+@dataclass
+class Ownership:
+    description: Annotated[str | None, option("TEXT", "What it is for. Any key can read it.")] = None
+    portal: Annotated[bool | None, flag("--portal/--no-portal", help="A customer looks after it in the portal.")] = None
+    managed_by: ManagedBy = None
+
+    def fields(self) -> dict[str, Any]:
+        return without_none(vars(self))
 
 
 @dataclass

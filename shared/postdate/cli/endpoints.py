@@ -7,13 +7,23 @@ import typer
 
 from postdate.cli import inputs, output, phrases
 from postdate.cli.commands import command, flag
-from postdate.cli.endpoint_options import AwsSigning, OAuth, Reach, Traffic, auth_fields, is_given, with_removals
+from postdate.cli.endpoint_options import (
+    AwsSigning,
+    OAuth,
+    Ownership,
+    Reach,
+    Traffic,
+    auth_fields,
+    is_given,
+    with_removals,
+)
 from postdate.cli.exits import CommandError, ExitCode
-from postdate.cli.options import Attempts, ManagedBy, Name, option, without_none
+from postdate.cli.options import Attempts, Name, option
 from postdate.cli.session import Paging, Session, Yes
 from postdate.client import Conflict, EndpointView, StatsView
 from postdate.contract.aws_names import is_arn
-from postdate.contract.limits import MAX_HELD_COUNTED
+from postdate.contract.limits import MAX_HELD_COUNTED, PORTAL_DISABLED_AFTER_MS
+from postdate.contract.views.endpoints import StopView
 
 app = typer.Typer(help="Named receivers, with their own secret and limits.")
 
@@ -29,11 +39,12 @@ def list_endpoints(
     def row(endpoint: EndpointView) -> list[output.Cell]:
         condition = [_state(session, endpoint), _health(session, endpoint), _held(endpoint)]
         settings = [endpoint.arn or endpoint.url, _limits(endpoint), ", ".join(endpoint.topics)]
-        return [session.tenant_cell(endpoint.tenant), endpoint.name, *condition, *settings]
+        about = ["yes" if endpoint.portal else None, endpoint.description]
+        return [session.tenant_cell(endpoint.tenant), endpoint.name, *condition, *settings, *about]
 
     def show_all(endpoints: Sequence[EndpointView]) -> None:
-        headings = ("tenant", "name", "state", "health", "held", "url", "limits", "topics")
-        output.table(headings, map(row, endpoints), may_shorten=("topics", "url"))
+        headings = ("tenant", "name", "state", "health", "held", "url", "limits", "topics", "portal", "description")
+        output.table(headings, map(row, endpoints), may_shorten=("topics", "description", "url"))
 
     if_empty = f"No endpoints yet. Make one with: {session.command_to_create('endpoints put NAME URL')}"
     found = session.client.list_endpoints(search=search)
@@ -69,7 +80,7 @@ def put(
     name: Name,
     destination: Annotated[str, typer.Argument(metavar="URL|ARN", show_default=False)],
     *,
-    managed_by: ManagedBy = None,
+    ownership: Ownership,
     traffic: Traffic,
     attempts: Attempts,
     reach: Reach,
@@ -78,7 +89,7 @@ def put(
 ) -> None:
     """Create an endpoint, or replace all its settings. It keeps its state and its secret."""
     settings = attempts.fields() | traffic.fields() | reach.fields() | auth_fields(oauth, aws)
-    settings |= without_none({"managed_by": managed_by})
+    settings |= ownership.fields()
     settings["arn" if is_arn(destination.strip()) else "url"] = destination
     changes = session.client.compare_endpoint(name, **settings).changes
     _show(session, session.client.put_endpoint(name, **settings))
@@ -95,7 +106,7 @@ def set_fields(
     url: Annotated[str | None, option("URL", "A new URL.", "--url")] = None,
     arn: Annotated[str | None, option("ARN", "A new queue, function or event bus.", "--arn")] = None,
     remove: Annotated[list[str] | None, option("FIELD", "Such as rate_limit or headers.X-Token. Repeatable.")] = None,
-    managed_by: ManagedBy = None,
+    ownership: Ownership,
     traffic: Traffic,
     attempts: Attempts,
     reach: Reach,
@@ -104,7 +115,7 @@ def set_fields(
 ) -> None:
     """Change some of an endpoint's settings, and keep the rest."""
     given = attempts.fields() | traffic.fields() | reach.fields() | auth_fields(oauth, aws)
-    given |= without_none({"managed_by": managed_by})
+    given |= ownership.fields()
     if url is not None or arn is not None:
         given |= {"url": url, "arn": arn}  # The one that is None is removed.
     patch = with_removals(given, inputs.listed(remove, "--remove") or [])
@@ -176,10 +187,16 @@ def _stop(session: Session, endpoint: EndpointView) -> str | None:
     parts = (
         phrases.timestamp_and_relative(stop.at, session.now),
         stop.by and f"by {stop.by}",
-        stop.status and f"after a {stop.status}",
+        _why_disabled(stop),
         stop.delivery_id and f"for delivery {stop.delivery_id}",
     )
     return " ".join(str(part) for part in parts if part)
+
+
+def _why_disabled(stop: StopView) -> str | None:
+    if stop.reason == "kept_failing":
+        return f"after failing for {phrases.duration(PORTAL_DISABLED_AFTER_MS / 1000)}"
+    return f"after a {stop.status}" if stop.status else stop.reason
 
 
 def _last_failure(session: Session, endpoint: EndpointView) -> str | None:
@@ -217,6 +234,8 @@ def _show(session: Session, shown: EndpointView) -> None:
         return {
             "Name": endpoint.name,
             "Tenant": phrases.tenant(endpoint.tenant),
+            "Description": endpoint.description,
+            "Portal": "its customer looks after it there" if endpoint.portal else None,
             "State": _state(session, endpoint),
             "Stopped": _stop(session, endpoint),
             "Note": endpoint.stopped.note if endpoint.stopped else None,
@@ -230,7 +249,7 @@ def _show(session: Session, shown: EndpointView) -> None:
             "Headers": phrases.header_names(endpoint.headers),
             "Auth": _auth(endpoint),
             "Paths": "deliveries may add one" if endpoint.allow_paths else None,
-            "Addresses": "public only" if endpoint.public_only else None,
+            "Addresses": "public only" if endpoint.public_only or endpoint.portal else None,
             "Trusts": "its own CA, besides the public ones" if endpoint.ca_pem else None,
             "Topics": ", ".join(endpoint.topics),
             "Limits": _limits(endpoint),

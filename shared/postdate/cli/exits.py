@@ -34,7 +34,7 @@ _CODES: dict[ExitCode, tuple[type[client.PostdateError], ...]] = {
 _AS_FLAGS = {
     'set "ignore_expiry": true': "pass --ignore-expiry",
     "set AWS_REGION": "pass --region",
-    "name one with `?tenant=`": "name one with --tenant",
+    "with `?tenant=`": "with --tenant",
     "`?tenant=*`": "--tenant '*'",
     "give a `tenant`": "pass a --tenant",
     "set `timezone`": "pass --timezone",

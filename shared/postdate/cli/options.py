@@ -16,7 +16,7 @@ from postdate.contract.enums import CallbackEvent, Priority, Reason, StateFilter
 
 _REQUEST, _RETRIES, _OUTCOME = "The request", "Timeout and retries", "Knowing what happened"
 _MOMENT = "The right moment"
-FILTER_NAMES = ("state", "tag", "endpoint", "host", "reason", "status", "since", "until")
+FILTER_NAMES = ("state", "tag", "endpoint", "topic", "event_id", "host", "reason", "status", "since", "until")
 
 
 def option(metavar: str, help_text: str, *names: str, panel: str | None = None) -> Any:
@@ -74,6 +74,8 @@ class Filters:
     state: Annotated[str | None, choices(StateFilter, "Only those in this state")] = None
     tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="Only those with this tag.")] = None
     endpoint: Annotated[str | None, option("NAME", "Only those to this endpoint.", "--endpoint", "-e")] = None
+    topic: Annotated[str | None, option("NAME", "Only the copies of this topic's events.")] = None
+    event_id: Annotated[str | None, option("ID", "Only the copies of this event.")] = None
     host: Annotated[str | None, option("HOST", "Only those to a URL on this host, with its port.", "--host")] = None
     reason: Annotated[str | None, choices(Reason, "Only those that ended for this reason")] = None
     status: Annotated[str | None, option("CODE", "Only those whose last answer was this, or none.")] = None

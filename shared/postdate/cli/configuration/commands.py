@@ -51,6 +51,7 @@ def apply(
     summary = f"{'Would make' if dry_run else 'Made'} {count}" if plan.changes else "Nothing to change"
     summary += f" in the tenant {tenant}." if tenant else "."
     answer = without_none({"changes": [change.as_data() for change in plan.changes], "tenant": tenant})
+    answer |= without_none({"in_portal": plan.in_portal or None})
     session.report({**answer, "dry_run": True} if dry_run else answer, summary)
 
 
@@ -59,10 +60,11 @@ def export(
     session: Session,
     managed_by: Annotated[str | None, option("NAME", "Only what the file of this name manages.")] = None,
     paths: Annotated[bool, flag("--paths", help="Write URLs' paths in clear, though one may be a token.")] = False,
+    portal: Annotated[bool, flag("--portal", help="Also the endpoints that customers look after.")] = False,
 ) -> None:
     """Print the endpoints and schedules as a file for `apply`, with a variable for each secret."""
     try:
-        exported = export_from(session.client, managed_by=managed_by, shows_paths=paths)
+        exported = export_from(session.client, managed_by=managed_by, shows_paths=paths, with_portal=portal)
     except Forbidden as error:
         if "`admin`" in error.detail:  # And not when it is the tenant that is beyond the key.
             error.add_note("Other keys are not shown every setting.")
@@ -72,8 +74,10 @@ def export(
     if session.json:
         left_out = {entry.heading: cause for entry, cause in exported.left_out}
         answer = {"toml": toml, "variables": exported.variables, "left_out": left_out, "tenant": tenant}
-        output.print_json(without_none(answer))
+        output.print_json(without_none({**answer, "in_portal": exported.in_portal or None}))
         return
+    if exported.in_portal:
+        output.hint(exported.note_on_portal())
     for entry, cause in exported.left_out:
         output.hint(f"{entry.heading} is commented out, because `apply` would refuse it as it is: {cause}")
     # Written as bytes, because TOML is UTF-8 whatever the terminal's encoding is.
@@ -112,6 +116,11 @@ def _show(plan: Plan) -> None:
     if plan.not_in_file:
         output.hint(
             f"Leaving alone {plan.not_in_file:,} that the file manages and no longer lists; --prune deletes those."
+        )
+    if plan.in_portal:
+        output.hint(
+            f"Leaving alone {phrases.counted(len(plan.in_portal), 'portal endpoint')} that the file no longer lists,"
+            f" such as {plan.in_portal[0]}. --prune deletes none of those; `endpoints delete` does."
         )
 
 

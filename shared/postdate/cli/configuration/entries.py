@@ -49,6 +49,11 @@ class Configuration:
     entries: list[Entry] = field(default_factory=list)
 
 
+def is_customers(view: EndpointView | ScheduleView) -> bool:
+    """Whether a customer looks after it in the portal."""
+    return isinstance(view, EndpointView) and view.portal
+
+
 def on_stack(client: Client) -> dict[tuple[Kind, str], EndpointView | ScheduleView]:
     found: dict[tuple[Kind, str], EndpointView | ScheduleView] = {}
     for endpoint in client.list_endpoints():

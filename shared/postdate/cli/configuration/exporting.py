@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from postdate.cli import shapes
+from postdate.cli import phrases, shapes
 from postdate.cli.command_lines import options_text
-from postdate.cli.configuration.entries import SHAPES, Entry, Kind, on_stack
+from postdate.cli.configuration.entries import SHAPES, Entry, Kind, is_customers, on_stack
 from postdate.cli.configuration.reading import PAYLOAD_JSON
 from postdate.cli.configuration.variables import escaped, filled_with, map_strings
 from postdate.cli.exits import CommandError, ExitCode
@@ -27,7 +27,7 @@ from postdate.contract.requests.fields import read
 from postdate.contract.text import printable
 from postdate.contract.views.base import as_seconds
 
-_NEVER_MASKED = ("payload", "body", "body_base64")
+_NEVER_MASKED = ("payload", "body", "body_base64", "description")
 _URL_MASKS: dict[tuple[str, ...], Callable[..., str]] = {
     ("url",): mask_url,
     ("check_url",): mask_url,
@@ -45,6 +45,8 @@ class Export:
     name: str | None
     """The owner that all the entries share. If there is none, each entry names its own."""
     shows_paths: bool
+    in_portal: list[str]
+    """The endpoints that are not exported, so that applying the file cannot undo what their customers change."""
     entries: list[Entry] = field(default_factory=list)
     left_out: list[tuple[Entry, str]] = field(default_factory=list)
     """Those that the API would no longer accept as they are stored, each with the cause."""
@@ -65,10 +67,16 @@ class Export:
             self.entries.append(entry)
             self.variables |= needed
 
+    def note_on_portal(self) -> str:
+        endpoints = phrases.counted(len(self.in_portal), "portal endpoint")
+        return f"This leaves out {endpoints}, which customers look after. `export --portal` includes those."
+
     def as_toml(self, tenant: str | None) -> str:
         option = options_text({"tenant": tenant})
         whose, option = (f"The tenant {tenant}'s", f" {option}") if tenant else ("Postdate's", "")
         lines = [f"# {whose} endpoints and schedules, for `postdate apply{option}`."]
+        if self.in_portal:
+            lines += [f"# {self.note_on_portal()}"]
         if self.variables:
             lines += ["# It needs these environment variables:", *(f"#   {name}" for name in self.variables)]
         if not self.shows_paths and any(name.endswith("_PATH") for name in self.variables):
@@ -107,14 +115,17 @@ class Export:
         return escaped(text)
 
 
-def export_from(client: Client, *, managed_by: str | None, shows_paths: bool) -> Export:
+def export_from(client: Client, *, managed_by: str | None, shows_paths: bool, with_portal: bool) -> Export:
     # A narrower key is shown no payloads and no paths, and the file would silently lack them. This call needs `admin`.
     next(client.list_keys(page_size=1), None)
     views = {key: view for key, view in on_stack(client).items() if managed_by in (None, view.managed_by)}
     if managed_by is not None and not views:
         raise CommandError(f"No endpoint or schedule is managed by {quoted(managed_by)}.", ExitCode.NOT_FOUND)
+    in_portal = [view.name for view in views.values() if is_customers(view) and not with_portal]
+    for name in in_portal:
+        del views["endpoint", name]
     owners = {view.managed_by for view in views.values()}
-    export = Export(owners.pop() if len(owners) == 1 else None, shows_paths)
+    export = Export(owners.pop() if len(owners) == 1 else None, shows_paths, in_portal)
     for (kind, name), view in views.items():
         if kind == "endpoint":
             export.add(client, kind, view)
@@ -211,4 +222,11 @@ def _has_huge_integer(value: object) -> bool:
 def _toml(document: dict[str, Any]) -> str:
     import tomli_w  # Only this command needs it.
 
-    return tomli_w.dumps(document)
+    # It leaves in what a terminal or an editor would act on, such as C1 controls and changes of writing direction.
+    return re.sub(r"[^\n -~]", lambda found: _printable_in_toml(found[0]), tomli_w.dumps(document))
+
+
+def _printable_in_toml(character: str) -> str:
+    if character.isprintable():
+        return character
+    return f"\\u{ord(character):04x}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08x}"

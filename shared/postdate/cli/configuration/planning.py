@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from postdate.cli import output
 from postdate.cli.command_lines import options_text
-from postdate.cli.configuration.entries import Configuration, Entry, Kind, on_stack
+from postdate.cli.configuration.entries import Configuration, Entry, Kind, is_customers, on_stack
 from postdate.cli.endpoint_checks import check_against_endpoint
 from postdate.client import Client, InvalidArgument, InvalidRequest, ScheduleView
 from postdate.contract.errors import Invalid, Problem
@@ -35,6 +35,8 @@ class Plan:
     faults: list[str] = field(default_factory=list)
     not_in_file: int = 0
     """How many the file manages and no longer lists."""
+    in_portal: list[str] = field(default_factory=list)
+    """Others like those, which no prune deletes because customers look after them."""
 
 
 def make_plan(client: Client, configuration: Configuration, *, prune: bool, take_over: str | None) -> Plan:
@@ -42,7 +44,9 @@ def make_plan(client: Client, configuration: Configuration, *, prune: bool, take
     plan, existing = Plan(), on_stack(client)
     in_file = {(entry.kind, entry.name) for entry in configuration.entries}
     unlisted = {key: view for key, view in existing.items() if key not in in_file}
-    dropped = [key for key, view in unlisted.items() if configuration.name and view.managed_by == configuration.name]
+    own = {key: view for key, view in unlisted.items() if configuration.name and view.managed_by == configuration.name}
+    dropped = [key for key, view in own.items() if not is_customers(view)]
+    plan.in_portal = [view.name for view in own.values() if is_customers(view)]
     pruned_endpoints = {name for kind, name in dropped if prune and kind == "endpoint"}
     changing_endpoints: dict[str, Entry] = {}
     with output.progress("Checking", len(configuration.entries)) as advance:
@@ -52,6 +56,11 @@ def make_plan(client: Client, configuration: Configuration, *, prune: bool, take
             try:
                 if current and current.managed_by not in (None, entry.owner, take_over):
                     raise _managed_by_another(str(current.managed_by), configuration)
+                if current and is_customers(current) and "portal" not in entry.fields:
+                    raise Invalid(
+                        "is a customer's, in the portal; leave it out, or to replace what they set there add"
+                        " portal = true, or portal = false to take it out of the portal"
+                    )
                 if endpoint in pruned_endpoints:
                     raise Invalid(
                         f"{endpoint} is not in the file, so --prune would delete it; add it", field="endpoint"
