@@ -1,100 +1,147 @@
-"""The guide to sending webhooks to customers, whose functions are run as written."""
+"""The guide to sending webhooks to customers, and its shop. The customers use the portal's routes."""
 
+import ast
+import re
+import sqlite3
+from contextlib import ExitStack, closing
+from textwrap import dedent
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
-from postdate import InvalidRequest, InvalidSignature, verify
-from tests.examples.test_files_in_the_manual import blocks
+from postdate import NotFound
+from tests.examples.conftest import EXAMPLES, load
+from tests.examples.test_files_in_the_manual import DOCS, blocks, run
 
-functions = {}
-exec("\n".join(blocks("guides/customer-webhooks.md", "python")), functions)
-guide = SimpleNamespace(**functions)
+GUIDE = "guides/customer-webhooks.md"
+SOURCE = (EXAMPLES / "customer_webhooks.py").read_text()
 
 
 @pytest.fixture
-def local(local_postdate):
-    return local_postdate
+def shop(local_postdate, monkeypatch, tmp_path):
+    local, started = local_postdate, []
+
+    async def front(scope, receive, send):
+        """The setup needs the shop's URL, and the shop needs the key that the setup makes."""
+        if scope["type"] == "http":
+            await started[0](scope, receive, send)
+
+    url = local.serve(front)
+    (setup,) = blocks(GUIDE, "sh")
+    *_, secret, key = run(setup.replace("https://shop.example", url)).split()
+    monkeypatch.setenv("POSTDATE_SIGNING_SECRET", secret)
+    monkeypatch.setenv("POSTDATE_API_KEY", key)
+    started.append(load("customer_webhooks").shop(tmp_path / "shop.db"))
+    with ExitStack() as opened:
+        db = opened.enter_context(closing(sqlite3.connect(tmp_path / "shop.db")))
+
+        def client(base_url, **options):
+            return opened.enter_context(httpx.Client(base_url=base_url, trust_env=False, timeout=60, **options))
+
+        def sign_up(email):
+            browser = client(url)
+            browser.post("/account", json={"email": email}).raise_for_status()
+            page, _, token = browser.get("/settings/webhooks").headers["location"].partition("#")
+            assert page == f"{local.url}/portal"
+            (tenant,) = db.execute("SELECT id FROM accounts WHERE email = ?", (email,)).fetchone()
+            portal = client(f"{local.url}/v1", headers={"Authorization": f"Bearer {token}"})
+            return SimpleNamespace(browser=browser, portal=portal, tenant=tenant)
+
+        yield SimpleNamespace(
+            stranger=client(url),
+            sign_up=sign_up,
+            mail=lambda: db.execute("SELECT email, template, about FROM mail ORDER BY rowid").fetchall(),
+        )
 
 
-def subscribe(client, customer, url, events=("*",)):
-    """`public_only` refuses loopback, so the endpoint is moved there before anything is published."""
-    secret = guide.subscribe(client, customer, "https://customer.example.com/hook", list(events))
-    client.patch_endpoint(f"customer:{customer}", url=url, public_only=False)
-    return secret
+def add_endpoint(customer, url, **more):
+    return customer.portal.post("/portal/endpoints", json={"url": url, **more}).raise_for_status().json()["name"]
 
 
-def events(webhooks, order):
-    return [each.json()["type"] for each in webhooks if each.json()["order"] == order]
-
-
-def test_a_private_url_is_refused(local):
-    with pytest.raises(InvalidRequest) as refusal:
-        guide.subscribe(local.client, 1, local.inbox.url, ["*"])
-    assert refusal.value.code == "forbidden_address"
-
-
-def test_a_customer_gets_only_their_own_chosen_events_and_each_once(local, gateway):
-    subscribe(local.client, 1, gateway.url)
-    subscribe(local.client, 12, local.inbox.url, ["order.*"])
-    for event, version in (("order.created", 1), ("order.created", 1), ("invoice.paid", 2)):
-        guide.publish(local.client, 12, event, 7, version)
-    local.advance("1m")
-    assert events(local.inbox.received, 7) == ["order.created"]
-    assert gateway.requests == []
-
-
-def test_both_secrets_work_during_a_rotation_but_not_after_a_leak(local, gateway):
-    old = subscribe(local.client, 1, gateway.url)
-    assert subscribe(local.client, 1, gateway.url, ["order.*"]) == old
-
-    def next_request(version):
-        guide.publish(local.client, 1, "order.paid", 7, version)
-        local.advance("5s")
-        return gateway.requests[-1].body, gateway.requests[-1].headers
-
-    new = guide.rotate(local.client, 1)
-    request = next_request(1)
-    assert verify(*request, old).id == verify(*request, new).id
-    newest = guide.rotate(local.client, 1, leaked=True)
-    request = next_request(2)
-    assert verify(*request, newest).json()["version"] == 2
-    with pytest.raises(InvalidSignature):
-        verify(*request, [old, new])
-
-
-def test_an_outage_mends_itself_in_order_and_spares_other_customers(local, gateway):
-    subscribe(local.client, 1, local.inbox.url)
-    subscribe(local.client, 2, gateway.url)
-    local.inbox.status = 503
-    for order in range(6):
-        guide.publish(local.client, 1, "order.created", order, 1)
-        guide.publish(local.client, 1, "order.paid", order, 2)
-    local.advance("1m")
-    guide.publish(local.client, 2, "order.created", 99, 1)
+def test_from_sign_up_to_deletion(shop, local_postdate, gateway):
+    local, (acme, globex) = local_postdate, map(shop.sign_up, ("acme@example.com", "globex@example.com"))
+    assert acme.browser.put("/orders/1/payment").status_code == 204  # With no endpoint yet.
+    assert list(acme.portal.get("/portal").json()["topics"]) == ["order.paid", "order.refunded"]
+    name = add_endpoint(acme, gateway.url)
+    endpoint = f"/portal/endpoints/{name}"
+    add_endpoint(globex, local.inbox.url, topics=["order.refunded"])
+    for method in ("PUT", "PUT", "DELETE"):
+        acme.browser.request(method, "/orders/2/payment").raise_for_status()
+    for method in ("PUT", "DELETE"):
+        globex.browser.request(method, "/orders/3/payment").raise_for_status()
     local.advance("5s")
-    assert len(gateway.requests) == 1
-    assert guide.problem(local.client, 1).startswith("Your server is failing (503). Webhooks waiting: ")
-    assert guide.problem(local.client, 2) is None
+    secret = acme.portal.get(f"{endpoint}/secret").json()["secret"]
+    assert [(each.json()["type"], each.verifies_with(secret)) for each in gateway.requests] == [
+        ("order.paid", True),
+        ("order.refunded", True),
+    ]
+    assert [each.json() for each in local.inbox.received] == [{"type": "order.refunded", "order": 3}]
+    assert globex.portal.get(endpoint).status_code == 404
 
-    local.inbox.status, local.inbox.received = 200, []
+    gateway.answers(500)
+    for order in range(10, 16):
+        acme.browser.put(f"/orders/{order}/payment").raise_for_status()
+    local.advance("2m")
+    assert shop.mail() == [("acme@example.com", "postdate.endpoint.failing", name)]
+    gateway.answers(410)
     local.advance("10m")
-    assert [events(local.inbox.received, order) for order in range(6)] == [["order.created", "order.paid"]] * 6
-    assert guide.problem(local.client, 1) is None
+    assert shop.mail()[1:] == [("acme@example.com", "postdate.endpoint.disabled", name)]
+
+    gateway.answers(200).requests.clear()
+    acme.portal.post(f"{endpoint}/recover", json={}).raise_for_status()
+    local.advance("10m")
+    assert sorted(each.json()["order"] for each in gateway.requests) == list(range(10, 16))
+    assert shop.mail()[2:] == [("acme@example.com", "postdate.endpoint.recovered", name)]
+    (heard,) = local.client.list(topic="postdate.endpoint.failing")
+    local.client.replay(heard.id)
+    local.advance("5s")
+    assert (len(local.client.get(heard.id).attempts), len(shop.mail())) == (2, 3)
+
+    acme.browser.delete("/account").raise_for_status()
+    local.advance("10m")
+    assert acme.portal.get("/portal").json()["code"] == "link_expired"
+    assert acme.browser.get("/settings/webhooks").status_code == 401
+    with pytest.raises(NotFound):
+        local.client.get_tenant(acme.tenant)
+    assert len(globex.portal.get("/portal/endpoints").json()["items"]) == 1
 
 
-def test_resending_recovers_one_disabled_customer_in_order(local, gateway):
-    subscribe(local.client, 1, local.inbox.url)
-    subscribe(local.client, 2, gateway.answers(400).url)
-    local.inbox.status = 410
-    guide.publish(local.client, 1, "order.created", 7, 1)
-    guide.publish(local.client, 1, "order.paid", 7, 2)
-    guide.publish(local.client, 2, "order.created", 8, 1)
-    local.advance("1m")
-    assert "410 Gone" in guide.problem(local.client, 1)
+def test_a_customer_is_mailed_only_about_what_happened_to_their_own_endpoints(shop, local_postdate, gateway):
+    local, acme = local_postdate, shop.sign_up("acme@example.com")
+    internal = local.client.for_tenant(acme.tenant)
+    internal.put_endpoint("warehouse", gateway.answers(410).url)
+    internal.send(endpoint="warehouse")
+    local.advance("5s")
+    (heard,) = local.client.list(topic="postdate.endpoint.disabled", state="delivered")
+    imitation = local.client.get(heard.id).payload
+    imitation["data"]["portal"] = True
+    sent = local.client.send(endpoint="shop", payload=imitation)
+    local.advance("5s")
+    assert local.client.get(sent.id).state == "delivered"
+    assert shop.stranger.post("/hooks/postdate", json=imitation).status_code == 401
+    assert shop.stranger.get("/settings/webhooks").status_code == 401
+    assert shop.mail() == []
 
-    local.inbox.status, local.inbox.received = 200, []
-    assert guide.resend(local.client, 1) == 2
-    local.advance("1m")
-    assert events(local.inbox.received, 7) == ["order.created", "order.paid"]
-    assert len(gateway.requests) == 1
+
+def test_the_guides_code_is_the_shops():
+    for block in blocks(GUIDE, "python"):
+        assert re.sub(r"(?m)^ +", "", dedent(block)) in re.sub(r"(?m)^ +", "", SOURCE)
+
+
+def test_under_30_lines_concern_postdate():
+    only_for_it = {"webhook_settings", "hear"}
+
+    def concerns_it(node):
+        if isinstance(node, ast.AsyncFunctionDef):
+            return node.name in only_for_it
+        if isinstance(node, ast.Call):
+            return ast.unparse(node.func) == "Route" and node.args[1].id in only_for_it
+        is_simple = isinstance(node, ast.Assign | ast.Expr | ast.ImportFrom)
+        return is_simple and re.search(r"\b(postdate|TOPICS)\b", ast.unparse(node))
+
+    found = filter(concerns_it, ast.walk(ast.parse(SOURCE)))
+    lines = {line for node in found for line in range(node.lineno, node.end_lineno + 1)}
+    count = len(lines) + len(blocks(GUIDE, "sh")[0].splitlines())
+    assert count < 30
+    assert f"{count} lines concern Postdate" in (DOCS / GUIDE).read_text()
