@@ -12,7 +12,7 @@ from postdate.cli import output, phrases, send_hours
 from postdate.cli.commands import command, flag
 from postdate.cli.deliveries import Id, show_delivery
 from postdate.cli.exits import CommandError, ExitCode
-from postdate.cli.importing.command import Import, send_file
+from postdate.cli.importing.options import Import
 from postdate.cli.options import Attempts, Content, Endpoint, Moment, When, option, without_none
 from postdate.cli.session import Session
 from postdate.client import DeliveryView, Unavailable, Unreachable
@@ -82,6 +82,8 @@ def send(
     if many.file is not None:
         if topic is not None or identity.id is not None or wait:
             raise CommandError("--file cannot be used with --topic, --id or --wait.", ExitCode.USAGE)
+        from postdate.cli.importing.command import send_file  # Loading it would slow every other command.
+
         send_file(session, many.file, many, fields, identity.idempotency_key)
         return
     many.check_unused()

@@ -2,21 +2,22 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from postdate.cli import inputs, output, phrases
 from postdate.cli.commands import command, flag
-from postdate.cli.configuration.entries import Configuration
-from postdate.cli.configuration.exporting import export_from
-from postdate.cli.configuration.planning import Change, Plan, make_plan
-from postdate.cli.configuration.reading import read_configuration
 from postdate.cli.configuration.variables import Variables
 from postdate.cli.exits import CommandError, ExitCode, exit_code, explanation
 from postdate.cli.options import option, without_none
 from postdate.cli.session import Session, Yes
 from postdate.client import Forbidden, PostdateError, UnknownTenant
+
+# The commands import these when they run, because loading them would slow every other command.
+if TYPE_CHECKING:
+    from postdate.cli.configuration.entries import Configuration
+    from postdate.cli.configuration.planning import Change, Plan
 
 app = typer.Typer()
 
@@ -35,6 +36,9 @@ def apply(
     yes: Yes = False,
 ) -> None:
     """Make the endpoints and schedules match a file. A file with any error changes nothing."""
+    from postdate.cli.configuration.planning import make_plan
+    from postdate.cli.configuration.reading import read_configuration
+
     variables = Variables(os.environ)
     configuration, faults = read_configuration(inputs.filled_text(file, "FILE"), variables)
     _stop_if_any(session, faults, variables)
@@ -63,6 +67,8 @@ def export(
     portal: Annotated[bool, flag("--portal", help="Also the endpoints that customers look after.")] = False,
 ) -> None:
     """Print the endpoints and schedules as a file for `apply`, with a variable for each secret."""
+    from postdate.cli.configuration.exporting import export_from
+
     try:
         exported = export_from(session.client, managed_by=managed_by, shows_paths=paths, with_portal=portal)
     except Forbidden as error:
@@ -85,7 +91,7 @@ def export(
     sys.stdout.buffer.flush()
 
 
-def _check_options(configuration: Configuration, *, prune: bool, take_over: str | None) -> None:
+def _check_options(configuration: "Configuration", *, prune: bool, take_over: str | None) -> None:
     if (prune or take_over) and configuration.name is None:
         raise CommandError(
             f"{'--prune' if prune else '--take-over'} needs the file to have a name, which marks what it manages;"
@@ -109,7 +115,7 @@ def _stop_if_any(session: Session, faults: list[str], variables: Variables) -> N
     raise typer.Exit(ExitCode.USAGE)
 
 
-def _show(plan: Plan) -> None:
+def _show(plan: "Plan") -> None:
     for change in plan.changes:
         fields = f"({', '.join(change.fields)})" if change.fields else None
         output.say(output.plain(change.action, _COLOURS[change.action]), change.entry.kind, change.entry.name, fields)
@@ -124,7 +130,7 @@ def _show(plan: Plan) -> None:
         )
 
 
-def _confirm_deletions(session: Session, plan: Plan, *, yes: bool) -> None:
+def _confirm_deletions(session: Session, plan: "Plan", *, yes: bool) -> None:
     deleted = [change.entry.kind for change in plan.changes if change.action == "delete"]
     losses = {"schedule": "cancelling unfinished runs", "endpoint": "ending pending deliveries dead"}
     parts = [f"{phrases.counted(deleted.count(kind), kind)} ({losses[kind]})" for kind in dict.fromkeys(deleted)]
@@ -132,7 +138,7 @@ def _confirm_deletions(session: Session, plan: Plan, *, yes: bool) -> None:
         session.confirm(f"delete {' and '.join(parts)}", yes=yes)
 
 
-def _carry_out(session: Session, changes: list[Change], variables: Variables) -> None:
+def _carry_out(session: Session, changes: list["Change"], variables: Variables) -> None:
     with output.progress("Applying", len(changes)) as advance:
         for done, change in enumerate(changes):
             try:

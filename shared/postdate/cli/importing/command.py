@@ -7,20 +7,18 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from tempfile import TemporaryFile
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
 import typer
 
 from postdate.cli import output, phrases
-from postdate.cli.commands import flag
 from postdate.cli.exits import CommandError, ExitCode, explanation
 from postdate.cli.importing import files
-from postdate.cli.importing.cells import DateOrder
 from postdate.cli.importing.csv_rows import csv_rows
 from postdate.cli.importing.json_rows import json_rows
+from postdate.cli.importing.options import Import
 from postdate.cli.importing.plan import Faults, Plan
 from postdate.cli.importing.sending import send_rows
-from postdate.cli.options import option
 from postdate.cli.session import Session
 from postdate.client import EndpointView, NotFound, Unavailable, UnknownTenant, Unreachable
 from postdate.client.errors import refusal
@@ -29,28 +27,8 @@ from postdate.contract.times import to_millis
 from postdate.contract.views.base import ProblemView
 from postdate.contract.views.deliveries import BulkItemView
 
-_PANEL = "Many at once"
 _FAULTS_SHOWN = 20
 _ROWS_PER_LOG_LINE = 10_000
-
-
-@dataclass
-class Import:
-    file: Annotated[
-        str | None, option("FILE", "Many, from CSV or JSON. Other options are defaults.", "--file", panel=_PANEL)
-    ] = None
-    dry_run: Annotated[bool, flag("--dry-run", help="Check and count; send nothing.", rich_help_panel=_PANEL)] = False
-    yes: Annotated[bool, flag("--yes", "-y", help="Send overdue rows without asking.", rich_help_panel=_PANEL)] = False
-    skip_overdue: Annotated[bool, flag("--skip-overdue", help="Leave overdue rows out.", rich_help_panel=_PANEL)] = (
-        False
-    )
-    date_order: Annotated[
-        DateOrder | None, typer.Option(case_sensitive=False, help="How a CSV means 01/02/2030.", rich_help_panel=_PANEL)
-    ] = None
-
-    def check_unused(self) -> None:
-        if self.dry_run or self.skip_overdue or self.date_order:
-            raise CommandError("--dry-run, --skip-overdue and --date-order need --file.", ExitCode.USAGE)
 
 
 @dataclass
