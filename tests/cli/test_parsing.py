@@ -20,7 +20,8 @@ def every_command(command=COMMAND, line="postdate"):
 def refusal(capsys):
     def refusal(command, *arguments):
         with pytest.raises(typer.Exit):
-            command.make_context("postdate", list(arguments))
+            # A command keeps the first help option that it builds, so later tests need -h to be in it.
+            command.make_context("postdate", list(arguments), **COMMAND.context_settings)
         return capsys.readouterr().err
 
     return refusal
