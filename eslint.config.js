@@ -7,7 +7,7 @@ export default [
   { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
   { files: ["docs/**", "tests/**"], languageOptions: { globals: globals.node } },
   {
-    files: ["functions/postdate_api/console/**"],
+    files: ["functions/postdate_api/web/**"],
     languageOptions: { globals: globals.browser },
     rules: {
       // Users' text must stay text. The page's policy refuses these too, but only once they run.
@@ -21,5 +21,10 @@ export default [
       // A missing import of one of these would silently get the window's property of that name.
       "no-restricted-globals": ["error", "close", "event", "length", "name", "open", "parent", "status", "top"],
     },
+  },
+  // Customers get the portal's page, so nothing of the console may be joined into it.
+  {
+    files: ["functions/postdate_api/web/{common,portal}/**"],
+    rules: { "no-restricted-imports": ["error", { patterns: ["**/console/**"] }] },
   },
 ];

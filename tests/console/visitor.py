@@ -52,7 +52,7 @@ class Visitor:
         self._wait_for_page()
 
     def refresh(self):
-        self.page.evaluate("dispatchEvent(new Event('postdate:refresh'))")
+        self.page.evaluate("dispatchEvent(new Event('page:refresh'))")
 
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)

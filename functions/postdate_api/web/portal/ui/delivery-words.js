@@ -1,0 +1,20 @@
+// What a delivery is, and how it stands.
+
+import { visible } from "../../common/format.js";
+import { labelledBadge } from "../../common/widgets.js";
+
+const LABELS = {
+  scheduled: "Queued",
+  retrying: "Will retry",
+  held: "Waiting",
+  sending: "Sending",
+  awaiting_receipt: "In progress",
+  delivered: "Delivered",
+  dead: "Failed",
+};
+
+export const progressOf = ({ state, can_resend: canResend }) => (state === "scheduled" && canResend ? "retrying" : state);
+export const deliveryBadge = (delivery) => labelledBadge(LABELS[progressOf(delivery)], progressOf(delivery));
+export const isUnderWay = (delivery) => ["scheduled", "sending"].includes(progressOf(delivery));
+export const eventOf = ({ is_test: isTest, topic }) => (isTest ? "Test" : visible(topic ?? "Webhook"));
+export const statusText = (status) => (status ? `HTTP ${status}` : "No answer");
