@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.browser import DESKTOP, ENGINE, chromium, find_browser, firefox
+from tests.console.customer import Customer
 from tests.console.served import Served
 from tests.console.visitor import Visitor
 
@@ -24,6 +25,11 @@ def browser():
 def served():
     with Served() as started:
         yield started
+
+
+@pytest.fixture
+def customer(served):
+    return Customer(served)
 
 
 @pytest.fixture

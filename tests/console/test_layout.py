@@ -26,9 +26,9 @@ OUT_OF_REACH = """() => {
 }"""
 
 
-def out_of_reach(page):
+def out_of_reach(page, widths=WIDTHS):
     found = {}
-    for width in WIDTHS:
+    for width in widths:
         page.set_viewport_size({**PHONE, "width": width})
         found[width] = page.evaluate(OUT_OF_REACH)
     return {width: names for width, names in found.items() if names}

@@ -16,8 +16,9 @@ export const pageLink = (text, path, query) => h("a", { href: href(path, query) 
 
 function returnLink(kind) {
   const { returnUrl } = wayBack();
-  const label = returnUrl && `Back to ${URL.canParse(returnUrl) ? new URL(returnUrl).hostname : "the site"}`;
-  return returnUrl && h(`a.button.back.${kind}`, { href: returnUrl }, icon("previous"), h("span.line", label));
+  if (!URL.canParse(returnUrl)) return null;
+  const label = ["Back", h("span.whither", ` to ${new URL(returnUrl).hostname}`)];
+  return h(`a.button.back.${kind}`, { href: returnUrl }, icon("previous"), h("span.line", label));
 }
 
 export function frame(key, warning, content) {

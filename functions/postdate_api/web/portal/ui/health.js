@@ -1,5 +1,6 @@
 // How an endpoint is doing, and what its owner can do about it.
 
+import { h } from "../../common/dom.js";
 import { exactly, hasPassed, plural, relative, sentences, visible } from "../../common/format.js";
 import { ago, labelledBadge, notice } from "../../common/widgets.js";
 import { recoverButton } from "../actions/send.js";
@@ -77,13 +78,13 @@ function turnedOff({ disabled_reason: reason }) {
 function failing(endpoint) {
   const { failing_since: since, disables_after: deadline } = endpoint.health;
   const when = hasPassed(deadline) ? "at its next failure" : deadline && `if it still fails after ${exactly(deadline)}`;
-  return sentences(
-    since && `It has been failing since ${exactly(since)}.`,
+  const story = sentences(
+    since && `It began failing ${relative(since)}.`,
     lastFailure(endpoint.health),
     waiting(endpoint),
     "Fix your server or the URL, so that it answers with a 2xx status.",
-    when && `It will be turned off ${when}.`,
   );
+  return [story, when && h("span.deadline", `It will be turned off ${when}.`)];
 }
 
 function lastFailure({ last_failure: failure }) {
