@@ -19,7 +19,9 @@ def fill(served, customer):
     """Gives the pages to visit."""
     down = Say(503, b"<html><body><h1>Down for maintenance</h1></body></html>")
     staging = served.receiver(200, 200, DROP, down)
-    customer.endpoint("live", served.receiver(200, 200, 500, 200), description="Billing", headers={"Authorization": "x"})
+    customer.endpoint(
+        "live", served.receiver(200, 200, 500, 200), description="Billing", headers={"Authorization": "x"}
+    )
     customer.endpoint("staging", staging, description="Staging")
     customer.endpoint("crm", served.receiver(Say(410, b"Removed")), topics=["order.shipped"])
     customer.endpoint("depot", served.receiver(), description="Warehouse", topics=["order.shipped"])

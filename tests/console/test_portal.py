@@ -42,20 +42,30 @@ def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).last.press("Enter")
 
 
+def fill_in(page, first, second):
+    page.keyboard.type(first)
+    page.keyboard.press("Tab")
+    page.keyboard.type(second)
+
+
 def test_adding_testing_editing_and_deleting_an_endpoint_by_keyboard(served, customer, visitor, page):
     receiver = served.receiver(Say(200, b"Thanks"))
     customer.open(page)
     expect(page).to_have_title("Endpoints · Shop webhooks")
     expect(page.get_by_role("link", name="Back to shop.example")).to_have_attribute("href", RETURN_URL)
     press(page, "Add an endpoint")
-    page.keyboard.type("example.com\tBilling\n")
-    expect(visitor.dialog.get_by_role("alert")).to_contain_text("URL: must be a full URL")
+    fill_in(page, "example.com", "Billing")
+    page.keyboard.press("Enter")
+    expect(visitor.dialog.get_by_role("alert")).to_contain_text("has to start with https://")
+    page.get_by_label("URL").fill("https://two words")
+    press(page, "Add")
+    expect(visitor.dialog.get_by_role("alert")).to_contain_text("URL: ")
     expect(page.get_by_label("URL")).to_be_focused()
     page.get_by_label("URL").fill(f"{receiver.url}?token=hush")
     page.get_by_label("An order left the warehouse.").press("Space")
     for name, value in (("X-Kept", "1"), ("X-Gone", "2"), ("x-kept", "3")):
         press(page, "Add a header")
-        page.keyboard.type(f"{name}\t{value}")
+        fill_in(page, name, value)
     page.keyboard.press("Enter")
     expect(visitor.dialog.get_by_role("alert")).to_contain_text("x-kept is there twice")
     press(page, "Remove this header")

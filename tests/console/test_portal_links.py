@@ -40,9 +40,12 @@ def test_the_token_leaves_the_address_lasts_for_the_tab_and_gives_way_to_the_nex
 
 def test_a_link_that_ends_during_an_edit_says_so_for_good(served, customer, visitor, page):
     customer.endpoint("shop", served.receiver())
+    page.clock.install()
     link = customer.open(page, "endpoint/shop", expires_after="4m")
     expect(page.locator(".notice")).to_contain_text("This link expires in")
     visitor.button("Edit").click()
+    page.clock.run_for("00:20")
+    assert sum("/deliveries" in url for url in visitor.urls) == 1  # A quiet page is slow to refresh.
     page.get_by_label("Description").fill("Too late")
     served.outage("5m")
     visitor.confirm("Save")
@@ -78,6 +81,11 @@ def test_a_view_only_link_under_a_base_path_offers_no_action(served, customer, v
 
 
 def test_failed_calls_are_put_plainly_and_a_write_is_never_made_twice(served, customer, visitor, page):
+    def only_posts(answer):
+        return lambda route: answer(route) if route.request.method == "POST" else route.continue_()
+
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
     page.clock.install()
     page.route("**/v1/portal", lambda route: route.fulfill(status=429, json={"message": "Throttled"}), times=1)
     customer.open(page)
@@ -90,10 +98,10 @@ def test_failed_calls_are_put_plainly_and_a_write_is_never_made_twice(served, cu
         (lambda route: route.fulfill(status=503, json={"message": "Unavailable"}), "It may have worked all the same"),
         (lambda route: route.fulfill(status=429, json={"message": "Throttled"}), "The service is busy"),
     ):
-        page.unroute("**/endpoints")
-        page.route("**/endpoints", answer)
+        page.route("**/endpoints", only_posts(answer))
         with page.expect_request(lambda request: request.method == "POST"):
             visitor.button("Add", visitor.dialog).click()
-        if "busy" in said:
-            page.clock.fast_forward("00:16")
-        expect(visitor.dialog.get_by_role("alert")).to_contain_text(said, timeout=10_000)
+        page.clock.fast_forward("00:16" if "busy" in said else 0)  # Only a 429 is tried again.
+        expect(visitor.dialog.get_by_role("alert")).to_contain_text(said)
+        assert len(posts) == 1 or "busy" in said
+        posts.clear()

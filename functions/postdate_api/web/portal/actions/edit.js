@@ -3,6 +3,7 @@
 import { field, openForm, textInput } from "../../common/dialog.js";
 import { h } from "../../common/dom.js";
 import { visible } from "../../common/format.js";
+import { ApiError } from "../../common/http.js";
 import { button } from "../../common/widgets.js";
 import { call, post } from "../core/api.js";
 import { go } from "../core/router.js";
@@ -59,8 +60,10 @@ function openEndpointForm(title, confirm, before, save) {
       events.element,
       headers.element),
     confirm,
-    submit: () =>
-      save({ url: changed(url), description: changed(description), topics: events.read(), headers: headers.read() }),
+    submit() {
+      if (!/^\s*https?:\/\//i.test(url.value)) throw new ApiError("The URL has to start with https://", 0, "url");
+      return save({ url: changed(url), description: changed(description), topics: events.read(), headers: headers.read() });
+    },
   });
   url.focus();
 }

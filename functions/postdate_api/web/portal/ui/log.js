@@ -23,8 +23,8 @@ const stateIn = (query) => Object.keys(STATES).find((state) => inAddress(state) 
 /** The API may answer with empty pages, so this goes on by itself, for as long as the page is on screen. */
 export async function loadLog(name, query) {
   const { hash } = location;
-  let calls = 0;
-  const isEnough = (items) => (++calls >= PAGES_TO_FILL && items.length > 0) || location.hash !== hash;
+  let calls = 1; // `isEnough` is asked before each further one.
+  const isEnough = (items) => (calls++ >= PAGES_TO_FILL && items.length > 0) || location.hash !== hash;
   const wanted = { state: stateIn(query), topic: query.event, cursor: query.cursor };
   const page = await collect(get, `/endpoints/${name}/deliveries`, wanted, PAGE_ROWS, { isEnough, maxPages: MAX_PAGES });
   return { ...page, calls };

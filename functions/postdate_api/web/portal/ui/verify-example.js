@@ -14,8 +14,8 @@ const EXAMPLES = {
       const id = headers["webhook-id"];
       const time = headers["webhook-timestamp"];
       if (!(Math.abs(Date.now() / 1000 - time) <= 300)) return false;
-      const key = Buffer.from(secret.replace("whsec_", ""), "base64");
-      const hmac = createHmac("sha256", key).update(id + "." + time + ".");
+      const bytes = Buffer.from(secret.replace("whsec_", ""), "base64");
+      const hmac = createHmac("sha256", bytes).update(id + "." + time + ".");
       const wanted = Buffer.from("v1," + hmac.update(body).digest("base64"));
       // There are several signatures while a secret is being rotated.
       return (headers["webhook-signature"] ?? "").split(" ")
