@@ -12,7 +12,7 @@ def test_only_the_operators_own_trouble_is_alarming(served, customer, visitor, p
     customer.publish()
     served.advance("2m")
     visitor.arrive()
-    expect(page.locator(".notice.plain")).to_contain_text(["Customers have 11 dead letters", "have 1 endpoint"])
+    expect(page.locator(".notice.plain")).to_contain_text(["shows 11 dead letters", "shows 1 endpoint"])
     assert page.locator(".notice:not(.plain)").count() == 0
     visitor.go("?tenant=acme")
     expect(visitor.card("Customers' endpoints in trouble")).to_contain_text("Portal Billing")
@@ -31,3 +31,7 @@ def test_only_the_operators_own_trouble_is_alarming(served, customer, visitor, p
     expect(page.locator(".causes li").first).to_contain_text("ours")
     visitor.go("")
     expect(page.locator(".notice.bad")).to_contain_text(["1 dead letter, in acme.", "1 endpoint, in acme."])
+
+    customer.app.ok("POST", "/v1/endpoints/theirs/pause")  # Only the operator can end that.
+    visitor.refresh()
+    expect(page.locator(".notice.bad").last).to_contain_text("2 endpoints, in acme.")

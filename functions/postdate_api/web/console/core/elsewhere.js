@@ -1,7 +1,7 @@
 // What needs attention in the other tenants. An alarm is about the whole stack, but a page is about one tenant.
 
 import { api, stack } from "./api.js";
-import { findTroubled } from "./health.js";
+import { findTroubled, isCustomers } from "./health.js";
 import { DEFAULT_TENANT, EVERY_TENANT, isStackWide } from "./tenants.js";
 
 const seesOthers = (tenant) => isStackWide() && tenant !== EVERY_TENANT;
@@ -36,7 +36,7 @@ export async function troubledElsewhere(tenant) {
   try {
     const { items, cursor } = await findTroubled(EVERY_TENANT);
     const others = items.filter((endpoint) => endpoint.tenant !== tenant);
-    const ours = others.filter(({ portal }) => !portal);
+    const ours = others.filter((endpoint) => !isCustomers(endpoint));
     const isBad = ours.some(({ condition }) => ["failing", "disabled"].includes(condition));
     const tenants = ours.map((endpoint) => endpoint.tenant);
     return { count: ours.length, tenants, customers: others.length - ours.length, isPartial: Boolean(cursor), isBad };

@@ -12,10 +12,11 @@ const WORST_FIRST = ["failing", "disabled", "backing_off", "paused", "last_attem
 export const likeCondition = ({ condition }) => (WORST_FIRST.includes(condition) ? condition : "paused");
 const rank = (endpoint) => WORST_FIRST.indexOf(likeCondition(endpoint));
 
-/**
- * Those that are not simply active: the operator's before customers', then worst first, and then by how much they hold.
- * A cursor means that more are unread.
- */
+/** Whether its trouble is for a customer to see to. Only the operator can end a pause. */
+export const isCustomers = ({ portal, state }) => portal && state !== "paused";
+const mostUrgentFirst = (a, b) => isCustomers(a) - isCustomers(b) || rank(a) - rank(b) || b.held - a.held;
+
+/** Those that are not simply active, the most urgent first. A cursor means that more are unread. */
 export async function findTroubled(tenant, { cursor, search } = {}) {
   const items = [];
   let checked = 0;
@@ -25,7 +26,7 @@ export async function findTroubled(tenant, { cursor, search } = {}) {
     checked += page.items.length;
     cursor = page.cursor;
   } while (cursor && checked < MAX_CHECKED);
-  return { items: items.sort((a, b) => a.portal - b.portal || rank(a) - rank(b) || b.held - a.held), cursor, checked };
+  return { items: items.sort(mostUrgentFirst), cursor, checked };
 }
 
 /**

@@ -5,7 +5,7 @@ import { duration, number, plural, relative, secondsBetween, total } from "../..
 import { ago, badge, card, empty, notice, stat } from "../../common/widgets.js";
 import { sendTestButton } from "../actions/send-test.js";
 import { deadElsewhere, sumOf, tenantToSeeOldest, troubledElsewhere } from "../core/elsewhere.js";
-import { findTroubled, withFailures, withRetries } from "../core/health.js";
+import { findTroubled, isCustomers, withFailures, withRetries } from "../core/health.js";
 import { href } from "../core/router.js";
 import { isStackWide } from "../core/tenants.js";
 import { causesCard, loadCauses } from "../ui/causes.js";
@@ -98,27 +98,31 @@ function heldTooLong(status, tenant) {
 
 /** The first few of the operator's own, and of customers'. */
 async function loadTroubled(tenant) {
-  const found = await findTroubled(tenant);
-  const first = (isPortal) => found.items.filter(({ portal }) => portal === isPortal).slice(0, ENDPOINTS_SHOWN);
-  return { ...found, shown: await withFailures([...first(false), ...first(true)]).then(withRetries) };
+  const { items, ...search } = await findTroubled(tenant);
+  async function load(all) {
+    const shown = await withFailures(all.slice(0, ENDPOINTS_SHOWN)).then(withRetries);
+    return { shown, rest: all.length - shown.length };
+  }
+  const ours = await load(items.filter((endpoint) => !isCustomers(endpoint)));
+  return { ...search, ours, customers: await load(items.filter(isCustomers)) };
 }
 
-function troubledCards({ items, shown, cursor, checked }) {
-  function listCard(title, isPortal, note) {
-    const [all, rows] = [items, shown].map((endpoints) => endpoints.filter(({ portal }) => portal === isPortal));
-    return card(title,
-      link("See all", "endpoints", { show: "attention" }),
-      rows.length > 0 && healthTable(rows),
-      all.length > rows.length && h("p.padded.quiet", `And ${number(all.length - rows.length)} more.`),
-      note && h("p.padded.quiet", note));
-  }
+function troubledCards({ ours, customers, cursor, checked }) {
   const keepSearching = link("Check the rest", "endpoints", { show: "attention", cursor });
   const unchecked = cursor && [`Only the first ${number(checked)} endpoints were checked. `, keepSearching];
+  const theirs = "Customers fix these in the portal. They raise no alarm.";
   return [
-    (cursor || items.some(({ portal }) => !portal)) && listCard("Endpoints that need attention", false, unchecked),
-    items.some(({ portal }) => portal)
-      && listCard("Customers' endpoints in trouble", true, "Customers fix these in the portal. They raise no alarm."),
+    (ours.shown.length > 0 || cursor) && troubledCard("Endpoints that need attention", ours, unchecked),
+    customers.shown.length > 0 && troubledCard("Customers' endpoints in trouble", customers, theirs),
   ];
+}
+
+function troubledCard(title, { shown, rest }, note) {
+  return card(title,
+    link("See all", "endpoints", { show: "attention" }),
+    shown.length > 0 && healthTable(shown),
+    rest > 0 && h("p.padded.quiet", `And ${number(rest)} more.`),
+    note && h("p.padded.quiet", note));
 }
 
 function overdue(status, tenant) {

@@ -32,7 +32,7 @@ function quieterNotice(found, what, customersTitle, seeAll) {
 }
 
 const customersNote = ({ customers }, what) =>
-  customers > 0 && `Customers have ${plural(customers, what)} to see to in the portal. Those raise no alarm.`;
+  customers > 0 && `The portal shows ${plural(customers, what)} to the customers concerned, with no alarm.`;
 
 function summary(found, what) {
   const { count, tenants, isPartial } = found;
