@@ -74,6 +74,15 @@ def test_adding_testing_editing_and_deleting_an_endpoint_by_keyboard(served, cus
     expect(page.locator("main")).to_be_focused()
 
     press(page, "Edit")
+    masked = page.get_by_label("URL").input_value()
+    for url, said in (
+        (masked.replace("hook", "moved"), "still has ***"),
+        (served.receiver().url, "Type the value again, or remove: X-"),
+    ):
+        page.get_by_label("URL").fill(url)
+        press(page, "Save")
+        expect(visitor.dialog.get_by_role("alert")).to_contain_text(said)
+    page.get_by_label("URL").fill(masked)
     page.get_by_label("Description").fill("")
     press(page, "Remove X-Gone")
     press(page, "Save")

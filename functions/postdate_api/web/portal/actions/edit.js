@@ -8,7 +8,7 @@ import { button } from "../../common/widgets.js";
 import { call, post } from "../core/api.js";
 import { go } from "../core/router.js";
 import { eventsField } from "../ui/events-field.js";
-import { headersField } from "../ui/headers-field.js";
+import { HIDDEN, headersField } from "../ui/headers-field.js";
 import { titleOf } from "../ui/health.js";
 
 const MAX_ENDPOINTS = 20;
@@ -46,8 +46,8 @@ function openEndpointForm(title, confirm, before, save) {
   const description = h("input", {
     name: "description", value: before.description, maxlength: MAX_DESCRIPTION_LENGTH, autocomplete: "off",
   });
-  const urlHint = before.url.includes("***")
-    ? "The parts shown as *** are hidden. To change the URL, type all of it again."
+  const urlHint = before.url.includes(HIDDEN)
+    ? `The parts shown as ${HIDDEN} are hidden. To change the URL, type all of it again.`
     : "Where we send webhooks. It must be reachable from the internet.";
   const events = eventsField(before.topics);
   const headers = headersField(before.headers);
@@ -61,11 +61,23 @@ function openEndpointForm(title, confirm, before, save) {
       headers.element),
     confirm,
     submit() {
-      if (!/^\s*https?:\/\//i.test(url.value)) throw new ApiError("The URL has to start with https://", 0, "url");
-      return save({ url: changed(url), description: changed(description), topics: events.read(), headers: headers.read() });
+      const problem = changed(url) !== undefined && problemWithUrl(url.value.trim(), before.url, headers.keptHidden());
+      if (problem) throw new ApiError(problem, 0, "url");
+      return save({
+        url: changed(url), description: changed(description), topics: events.read(), headers: headers.read(),
+      });
     },
   });
   url.focus();
+}
+
+/** The API refuses these too, but its advice is about JSON, and this is about the form. */
+function problemWithUrl(url, before, keptHeaders) {
+  if (!/^https?:\/\//i.test(url)) return "The URL has to start with https://";
+  if (before.includes(HIDDEN) && url.includes(HIDDEN)) return `The URL still has ${HIDDEN}. Type the real value there.`;
+  const originOf = (text) => URL.canParse(text) && new URL(text).origin;
+  if (!keptHeaders.length || originOf(url) === originOf(before)) return null;
+  return `Saved headers are not passed on to another server. Type the value again, or remove: ${keptHeaders.join(", ")}`;
 }
 
 function remove(endpoint) {

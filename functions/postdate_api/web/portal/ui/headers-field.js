@@ -6,9 +6,10 @@ import { visible } from "../../common/format.js";
 import { ApiError } from "../../common/http.js";
 import { icon } from "../../common/icons.js";
 
-const HIDDEN = "***";
+/** What the API gives in place of a value that may be a credential. */
+export const HIDDEN = "***";
 
-/** `read` gives a merge patch of `before`, or undefined if nothing was changed. */
+/** `read` gives a merge patch of `before`, or undefined if it is empty. `keptHidden` names the values left unseen. */
 export function headersField(before) {
   const rows = new Set();
   const list = h("div.stack");
@@ -24,7 +25,7 @@ export function headersField(before) {
       "aria-label": savedName ? `Value of ${savedName}` : "Header value",
       placeholder: isHidden ? "Unchanged" : "Value",
     });
-    const row = { name, value, isSaved: Boolean(savedName) };
+    const row = { name, value, isHidden, isSaved: Boolean(savedName) };
     function onclick({ currentTarget }) {
       rows.delete(row);
       currentTarget.parentElement.remove();
@@ -54,11 +55,13 @@ export function headersField(before) {
     return changes.size ? Object.fromEntries(changes.values()) : undefined;
   }
 
+  const keptHidden = () => [...rows].filter((row) => row.isHidden && !row.value.value).map((row) => row.name.value);
+
   for (const [name, value] of Object.entries(before)) addRow(name, value);
   const element = h("fieldset.field", { name: "headers", tabindex: -1 },
     h("legend", "Headers"),
     h("p.quiet", "Optional. Sent with every webhook, such as Authorization. A saved value is never shown again."),
     list,
     h("div", add));
-  return { element, read };
+  return { element, read, keptHidden };
 }
