@@ -10,7 +10,7 @@ from tests.simulation.world import SECOND
 from tests.simulation.write_limit import writes_in
 
 _PLAIN_READS = ("GetItem", "BatchGetItem", "Query", "Scan")
-_SLOWEST_COMMIT_MS = 2 * SECOND
+SLOWEST_COMMIT_MS = 2 * SECOND
 
 
 def cancelled(codes):
@@ -42,7 +42,7 @@ class SlowCommits:
         before = [self._sim.recorder.items.get(key) for key in keys]
         reply = proceed(call)
         if call.operation == "TransactWriteItems" and reply.status == 200 and self._sim.injects("slow_commit"):
-            millis = self._world.random.randint(1, _SLOWEST_COMMIT_MS)
+            millis = self._world.random.randint(1, SLOWEST_COMMIT_MS)
             for key, item in zip(keys, before, strict=True):
                 if self._world.happens(0.5):
                     self._unshown[key] = self._world.now + millis, item

@@ -10,6 +10,7 @@ from typing import get_args
 
 from pydantic_core import from_json
 
+from postdate.contract.enums import EndpointEventType, RunEventType
 from postdate.server.store import keys
 from postdate.server.store.items import value_of
 from postdate.server.store.traffic import Traffic
@@ -23,7 +24,17 @@ _SWEEP_CURSORS = {
     "backlogs": "backlogs, in the next sweep",
     "jobs": "jobs, in the next sweep",
 }
-_JOBS = ("arm", "migrate", "retry_now", "retry_early", "fan_out", "check_bodies", "delete_tenant")
+_JOBS = (
+    "arm",
+    "migrate",
+    "retry_now",
+    "retry_early",
+    "fan_out",
+    "check_bodies",
+    "delete_tenant",
+    "own_events",
+    "recover",
+)
 _LOGGED_EVENTS = {
     "endpoint_failing": "breaker opened",
     "endpoint_recovered": "breaker closed",
@@ -56,6 +67,31 @@ _TIMERS = (
     "put back by a full consumer",
     "row in the high shard",
 )
+_CHANGES = (
+    "well -> failing",
+    "well -> disabled",
+    "failing -> well",
+    "failing -> disabled",
+    "disabled -> well",
+    "recovered through new settings",
+    "disabled for failing too long",
+    "changed by an attempt to deliver an event",
+    "run failed",
+    "run missed",
+)
+_COPIES = (*get_args(EndpointEventType), *get_args(RunEventType), "of a tenant's event, in default", "in a tenant")
+_PORTAL = (
+    *("endpoint added", "21st endpoint refused", "endpoint deleted", "new URL", "new headers"),
+    *("test", "resend", "recover", "recover in a pause", "dead letter recovered", "delivery shown in a log"),
+    *(f"delivery hidden as {reason}" for reason in ("not due", "cancelled", "erased", "internal")),
+    *(f"left out of {name}" for name in ("FailedPercent", "DeadLetters", "OldestHeldHours", "FailedRuns", "StaleRuns")),
+)
+_HEADINGS = {
+    "change": "Changes of health, and runs that ended badly",
+    "copy": "Copies of Postdate's own events",
+    "portal": "In the portal",
+    "feature": "Seeds with each feature",
+}
 _CALLS = ("/v1/bulk/cancel", "/v1/bulk/erase", "/v1/bulk/replay", "/v1/deliveries")
 
 
@@ -85,6 +121,9 @@ def expected():
         ],
         "event": [*_LOGGED_EVENTS.values(), *_OTHER_EVENTS],
         "timer": _TIMERS,
+        "change": _CHANGES,
+        "copy": _COPIES,
+        "portal": _PORTAL,
         "feature": [*FEATURES, *OPERATOR_FEATURES],
     }
 
@@ -136,6 +175,6 @@ def table(counts):
     lines = []
     for section, names in expected().items():
         seen = (key.partition(": ")[2] for key in sorted(counts) if key.startswith(f"{section}: "))
-        lines.append("Seeds with each feature" if section == "feature" else f"{section.capitalize()}s")
+        lines.append(_HEADINGS.get(section, f"{section.capitalize()}s"))
         lines += [f"{counts[f'{section}: {name}']:>12,}  {name}" for name in dict.fromkeys((*names, *seen))]
     return "\n".join(lines)

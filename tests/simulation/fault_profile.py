@@ -91,6 +91,8 @@ OPERATOR_FEATURES = (
     "campaign",
     "send_hours",
     "tenants",
+    "own_events",
+    "portal",
 )
 """Each of these brings clients and promises of its own. With tenants, each of them has all the other features."""
 

@@ -43,6 +43,10 @@ class Worker:
 _worker = ContextVar("worker")
 
 
+def worker_at_work():
+    return _worker.get(None)
+
+
 def _with_limit(call, limit):
     """DynamoDB may end a page early. The page that follows one cut at the very last item is empty."""
     parameters = {**call.parameters, "Limit": min(limit, call.parameters.get("Limit", limit))}
@@ -63,6 +67,7 @@ class Lambdas:
         self.frozen = 0
         self.intercept = lambda call, proceed: proceed(call)
         """Stands in front of the table, for a benchmark to count writes."""
+        self.log_readers = []
         self._write_limit = WriteLimit(sim)
         aws = sim.host.aws
         aws.interceptors.append(self._call)
@@ -162,3 +167,5 @@ class Lambdas:
         require('"order_queue_repaired"' not in line, f"no key stays blocked: {line}")
         if event := coverage.event_in(line):
             self._sim.occurred["event", event] += 1
+        for read in self.log_readers:
+            read(line)

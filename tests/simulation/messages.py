@@ -99,7 +99,7 @@ class MessageWatch:
         was_delivered = is_repeat and changes > 0 and states[-1][1] == "delivered"
         seen.started.add(timer)
         try:
-            with acting_for(tenant):
+            with acting_for(tenant, timer):
                 handle(app, timer)
         except Exception:
             seen.failed.add(timer)

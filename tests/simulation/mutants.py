@@ -5,7 +5,9 @@ import re
 import textwrap
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 
+from postdate.contract.topics import patterns_covering
 from postdate.server.bodies.cleaning import BodyCleaner
 from postdate.server.bodies.store import BodyStore
 from postdate.server.credentials.api_keys import ApiKeys
@@ -23,30 +25,52 @@ from postdate.server.deliveries.pointers import DeliveryPointers
 from postdate.server.deliveries.send_hours import SendHours
 from postdate.server.deliveries.store import DeliveryStore
 from postdate.server.deliveries.writer import DeliveryWriter
+from postdate.server.endpoints.record import EndpointSettings
 from postdate.server.groups.bulk_actions import BulkActions
 from postdate.server.groups.bulk_rules import BulkRule
 from postdate.server.groups.candidates import Candidates
 from postdate.server.limits.admission import Admission, Permit
+from postdate.server.limits.breaker import Breaker
 from postdate.server.limits.dispatch_times import needing_new_timers
 from postdate.server.limits.dispatcher import Dispatcher
 from postdate.server.limits.endpoint_manager import EndpointManager
+from postdate.server.limits.health_changes import HealthChanges
 from postdate.server.limits.limiter import Limiter, use_of
 from postdate.server.maintenance.armer import Armer
 from postdate.server.maintenance.migrator import Migrator
 from postdate.server.maintenance.repairs import Repairer, grace_after
 from postdate.server.maintenance.tenant_remover import TenantRemover
 from postdate.server.names import public_id
+from postdate.server.portal.endpoints import PortalEndpointStore
+from postdate.server.portal.log import PortalLog, is_visible
+from postdate.server.portal.resending import Resender
 from postdate.server.schedules.planner import Planner
+from postdate.server.schedules.record import ScheduleTransaction
+from postdate.server.schedules.writer import ScheduleWriter
 from postdate.server.sending.claims import Claimer
+from postdate.server.sending.executor import Executor
 from postdate.server.sending.sender import Sender
 from postdate.server.sending.transports.arn import deduplication_id
+from postdate.server.store.indexes import Indexes
 from postdate.server.store.table import Table
+from postdate.server.topics.own_events import OwnEventPublisher
 from postdate_api.requests import serve
 from postdate_deliver import handler as deliver
+from tests.simulation.alarms import NO_ALARM
 from tests.simulation.clock_changes import CLOCK_CHANGES
 from tests.simulation.fault_profile import FaultProfile, Faults
+from tests.simulation.happenings import ONE_EVENT
+from tests.simulation.own_events import IN_ORDER, NO_CHAIN, ONLY_SUBSCRIBERS
+from tests.simulation.portal import RECOVERS, WHOLE_LOG
+from tests.simulation.portal_watch import AT_MOST_20, HIDDEN, STAYS_PAUSED
 from tests.simulation.run import simulate
 from tests.simulation.world import MINUTE, SECOND
+
+
+@cache
+def _unchanged(seed, profile):
+    """Many rules share a profile and a seed."""
+    return simulate(seed, profile=profile, boto3=False)
 
 
 @dataclass(frozen=True)
@@ -66,14 +90,14 @@ class Mutant:
             return simulate(seed, profile=self.profile, boto3=False)
 
     def simulate_with_the_rule(self, seed):
-        return simulate(seed, profile=self.profile, boto3=False)
+        return _unchanged(seed, self.profile)
 
     def is_caught_in(self, report):
         return bool(re.search(self.caught_as, report.violation or ""))
 
     @contextmanager
     def applied(self):
-        source = textwrap.dedent(inspect.getsource(self.function))
+        source = textwrap.dedent(inspect.getsource(self.function)).removeprefix("@property\n")
         assert source.count(self.old) == 1, f"the rule has moved: update its mutant for {self.function.__qualname__}"
         defined = {}
         exec(source.replace(self.old, self.new), dict(self.function.__globals__), defined)
@@ -98,6 +122,10 @@ def _crowded(**faults):
     """Many deliveries that fall due together at the endpoints."""
     return replace(_profile("endpoints", deliveries=120, **faults), fault_phase_ms=5 * MINUTE, change_probability=0)
 
+
+_EVENTS = _profile("own_events", deliveries=0)
+_INTERRUPTED_EVENTS = _profile("own_events", deliveries=0, crash=0.02, receiver_trouble=0.8, timer_repeated=0.4)
+_PORTAL = _profile("portal", deliveries=0)
 
 MUTANTS = {
     "a body is stored before its record": Mutant(
@@ -145,8 +173,8 @@ MUTANTS = {
     "API writes require the version that they read": Mutant(
         DeliveryWriter.save,
         "(staged.write, *others,",
-        "(replace(staged.write, expected_version=None) if before.version and not self.timers.queue.settings.api_url"
-        " else staged.write, *others,",
+        "(replace(staged.write, expected_version=None) if before.version"
+        " and __import__('sys').modules['postdate.server.aws.telemetry'].calling_key.get() else staged.write, *others,",
         "revived|sent after|ledger|one claim|lost|early",
         _profile(receiver_trouble=0.3, freeze=0.05, stall=0.3, lands_and_fails=0.3),
     ),
@@ -180,8 +208,8 @@ MUTANTS = {
     ),
     "a replay clears the TTL": Mutant(
         DeliveryStore._attributes,
-        'if lane in ("delivered", "cancelled")',
-        'if lane in ("delivered", "cancelled") or record.retries.replays',
+        "if record.ages_out",
+        "if record.ages_out or record.retries.replays",
         "lost to the TTL",
         _profile(receiver_trouble=0.7),
     ),
@@ -401,10 +429,11 @@ MUTANTS = {
     ),
     "a claim that has gone stale is not used": Mutant(
         Permit.start_by.fget,
-        "@property\ndef start_by(self) -> int:\n    fresh_until = self.read_at + ENDPOINT_FRESH_MS\n    return min(",
-        "def start_by(self) -> int:\n    fresh_until = self.read_at + 75_000\n    return max(",
+        "fresh_until = self.read_at + ENDPOINT_FRESH_MS\n    return min(",
+        "fresh_until = self.read_at + 75_000\n    return max(",
         "every patch takes effect, within 2 seconds",
         _profile("patching", deliveries=0, stall=0.5),
+        first_seed=11,
     ),
     "a reservation counts until it is over": Mutant(
         Limiter.settle,
@@ -420,7 +449,7 @@ MUTANTS = {
         "if reason and not reservation:",
         "sent while paused",
         _crowded(timer_late=0.5),
-        first_seed=13,
+        first_seed=27,
     ),
     "the sweep restarts a dispatcher": Mutant(
         Limiter.needs_restart,
@@ -578,5 +607,161 @@ MUTANTS = {
         '"same"',
         "works for a later one",
         _profile("tenants", deliveries=0),
+    ),
+    "an event is stored in its change's transaction": Mutant(
+        HealthChanges._commit,
+        "*writes, *(follower.write for follower in followers))",
+        "*writes); [self.healths.table.commit(follower.write) for follower in followers]",
+        ONE_EVENT,
+        _profile("own_events", deliveries=0, throttle=0.5),
+        first_seed=3,
+    ),
+    "new settings that close a breaker raise an event": Mutant(
+        HealthChanges.save_endpoint,
+        "*others], raises_event)",
+        "*others], raises_event and was_disabled != is_disabled)",
+        ONE_EVENT,
+        _EVENTS,
+    ),
+    "an event is published again under the same id": Mutant(
+        OwnEventPublisher.step,
+        "qualify(tenant, event.id)",
+        "qualify(tenant, self.publisher.random.token(15))",
+        f"{ONE_EVENT}: .* once too often",
+        _INTERRUPTED_EVENTS,
+    ),
+    "each missed window has an event": Mutant(
+        ScheduleTransaction.unsuccessful_runs.fget,
+        "else self.runs",
+        "else self.runs[:1]",
+        f"{ONE_EVENT}: .* lacks .*run.missed",
+        _EVENTS,
+    ),
+    "a run that is dropped raises no event": Mutant(
+        ScheduleTransaction.unsuccessful_runs.fget,
+        "if self.dropped",
+        "if False",
+        f"{ONE_EVENT}: .*run.failed.* once too often",
+        _EVENTS,
+    ),
+    "one endpoint's events share an order key": Mutant(
+        OwnEventPublisher.step,
+        "order_key=event.order_key",
+        "order_key=None",
+        IN_ORDER,
+        _INTERRUPTED_EVENTS,
+    ),
+    "an attempt to deliver an event raises none": Mutant(
+        Breaker.note_attempt,
+        "not delivery.is_own_event",
+        "True",
+        NO_CHAIN,
+        _EVENTS,
+    ),
+    "a tenant hears only of its own": Mutant(
+        OwnEventPublisher.step,
+        "audience_of(job.name)",
+        '["", *(one.id for one in self.publisher.destinations.tenants.store._all("tenants", 9))]',
+        f"{ONLY_SUBSCRIBERS}: .* of customer .* of default",
+        _EVENTS,
+    ),
+    "a plain wildcard matches none of Postdate's own topics": Mutant(
+        patterns_covering,
+        "if is_own_topic(topic)",
+        "if False",
+        f"{ONLY_SUBSCRIBERS}: catch-all",
+        _EVENTS,
+    ),
+    "a portal endpoint cannot subscribe to Postdate's own topics": Mutant(
+        EndpointSettings.patterns.fget,
+        "self.portal and",
+        "False and",
+        f"{ONLY_SUBSCRIBERS}: curious",
+        _EVENTS,
+    ),
+    "the portal hides what is not due": Mutant(
+        is_visible,
+        "delivery.due_at <= now",
+        "True",
+        f"{HIDDEN}: .* not due",
+        _PORTAL,
+    ),
+    "the portal hides what was cancelled": Mutant(
+        is_visible,
+        'delivery.state == "cancelled"',
+        "False",
+        f"{HIDDEN}: .* cancelled",
+        _PORTAL,
+    ),
+    "the portal hides what was erased": Mutant(
+        is_visible,
+        "delivery.erased",
+        "False",
+        f"{HIDDEN}: .* erased",
+        _PORTAL,
+    ),
+    "the portal finds only portal endpoints": Mutant(
+        PortalEndpointStore.find,
+        "self.get(name)",
+        "EndpointStore.get(self, name)",
+        f"{HIDDEN}: .* internal",
+        _PORTAL,
+    ),
+    "the portal's log follows one of a delivery's two pointers": Mutant(
+        PortalLog.page,
+        "time_of(delivery) == entry.time",
+        "True",
+        WHOLE_LOG,
+        _PORTAL,
+    ),
+    "a recover goes on from its cursor": Mutant(
+        Resender.replay_page,
+        "return cursor and",
+        "return None and",
+        RECOVERS,
+        _PORTAL,
+    ),
+    "the list of portal endpoints is written over the version that was counted": Mutant(
+        Tenants.portal_list_write,
+        "self.store.stage(replace(tenant, portal_endpoints=names)).write",
+        "self.store.overwrite(replace(tenant, portal_endpoints=names))",
+        AT_MOST_20,
+        _PORTAL,
+    ),
+    "a recover leaves a pause alone": Mutant(
+        Resender.recover,
+        "ends_pause=False",
+        "ends_pause=True",
+        STAYS_PAUSED,
+        _PORTAL,
+    ),
+    "a portal endpoint's attempts are left out of FailedPercent": Mutant(
+        Executor._report,
+        "if not delivery.for_portal:",
+        "if True:",
+        f"{NO_ALARM}: .* FailedPercent",
+        _PORTAL,
+    ),
+    "a portal endpoint's dead letters are left out of DeadLetters": Mutant(
+        DeliveryWriter.save,
+        "not after.for_portal",
+        "True",
+        f"{NO_ALARM}: .* DeadLetters",
+        _PORTAL,
+    ),
+    "a portal endpoint's backlog is left out of OldestHeldHours": Mutant(
+        Indexes.oldest_held_at,
+        "if first_page and ",
+        "if False and ",
+        f"{NO_ALARM}: OldestHeldHours",
+        _PORTAL,
+        first_seed=1,
+    ),
+    "a portal endpoint's schedule raises no alarm": Mutant(
+        ScheduleWriter._goes_to_portal,
+        "endpoint.settings.portal",
+        "False",
+        f"{NO_ALARM}: .* (Failed|Stale)Runs",
+        _PORTAL,
     ),
 }

@@ -4,27 +4,34 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from postdate.server.store import keys
+from tests.simulation.stored import fields_of
 from tests.simulation.world import require
 
 NOTHING_CROSSES = "nothing crosses between tenants"
 _STACK_KINDS = ("stack", "sweeps", "arming", "migration", "bodychecks")
 
 _acting = ContextVar("acting", default=None)
+_timer = ContextVar("timer", default=None)
 
 
 @contextmanager
-def acting_for(tenant):
+def acting_for(tenant, timer=None):
     """Goes around a tenant's call to the API, and around the work for one of its timers."""
-    token = _acting.set(tenant)
+    tokens = _acting.set(tenant), _timer.set(timer)
     try:
         yield
     finally:
-        _acting.reset(token)
+        for token in tokens:
+            token.var.reset(token)
+
+
+def timer_at_work():
+    return _timer.get()
 
 
 class Owners:
     def __init__(self, sim):
-        self._sim, self._by_key = sim, {}
+        self._sim, self._by_key, self._publishers = sim, {}, set()
 
     def named_in(self, text):
         """The tenant whose stored id is in the text, if any."""
@@ -36,7 +43,7 @@ class Owners:
 
     def note(self, changes):
         """Passes each change on to the tenant whose item it is."""
-        acting = _acting.get()
+        acting = self._acting_in(changes)
         for key, item in changes:
             if key.kind in _STACK_KINDS or (key.kind == keys.JOBS and not self.named_in(key.sk)):
                 continue
@@ -44,6 +51,16 @@ class Owners:
                 require(acting in (None, owner), f"{NOTHING_CROSSES}: {acting} wrote {key.pk} {key.sk}, of {owner}")
                 self._by_key[key] = owner
             (owner or self._sim.tenants[0]).note_change(key, item)
+
+    def _acting_in(self, changes):
+        """The job that publishes a tenant's own events works for `default` too, but never for both in one commit."""
+        acting, timer = _acting.get(), _timer.get()
+        if acting and timer and timer.id in self._publishers and not any(self.named_in(str(key)) for key, _ in changes):
+            return self._sim.tenants[0]
+        for key, item in changes:
+            if key.kind == keys.JOBS and fields_of(item).get("kind") == "own_events":
+                self._publishers.add(key.sk)
+        return acting
 
     def _owner_of(self, key, item):
         """An item whose key is a hash belongs to the tenant for which it was first written."""

@@ -23,6 +23,7 @@ ALL_PAGES = {
     "maintenance.migrator.MIGRATION_PAGE_ITEMS": 40,
     "maintenance.tenant_remover.REMOVED_PER_STEP": 16,
     "maintenance.armer.ARMING_PAGE_ROWS": 2,
+    "topics.own_events._EVENTS_PER_STEP": 2,
 }
 SHORT_SWEEPS = {
     "maintenance.backlog_checker._MAX_ENDPOINTS_PER_SWEEP": 2,
@@ -34,6 +35,8 @@ while faults are injected."""
 SMALL_BURSTS = {"store.traffic.BURST": 8, "store.sightings.BURST": 8, "store.traffic.CROWD": 16}
 SMALL_TENANTS = {"groups.search.SMALL_GROUP": 20}
 """So that a tenant's lists also go by its pointers, as a large one's do."""
+SHORT_PATIENCE = {"endpoints.health.PORTAL_DISABLED_AFTER_MS": 45_000}
+"""In place of the five days for which a portal endpoint may fail."""
 
 
 @contextmanager

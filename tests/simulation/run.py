@@ -10,6 +10,7 @@ from postdate.local.emulator import ministack
 from postdate.local.host import LOCAL_PARAMETERS, Host, Options
 from postdate.server.platform import Platform
 from tests.simulation import coverage
+from tests.simulation.alarms import AlarmWatch
 from tests.simulation.api import ROOT_KEY, Api
 from tests.simulation.bucket import BucketWatch
 from tests.simulation.clients import RATE_COUNT, RATE_PER_MS
@@ -19,8 +20,9 @@ from tests.simulation.fault_profile import HEALTHY, random_profile
 from tests.simulation.index import LaggingIndexes
 from tests.simulation.lambdas import Lambdas
 from tests.simulation.network import Network
+from tests.simulation.own_events import OwnEvents
 from tests.simulation.ownership import Owners
-from tests.simulation.pages import ALL_PAGES, SHORT_SWEEPS, SMALL_BURSTS, SMALL_TENANTS, small_pages
+from tests.simulation.pages import ALL_PAGES, SHORT_PATIENCE, SHORT_SWEEPS, SMALL_BURSTS, SMALL_TENANTS, small_pages
 from tests.simulation.promises import PROMISES, RECOVERY_MS, Audit
 from tests.simulation.queue import UnreliableQueue
 from tests.simulation.recorder import StateRecorder
@@ -35,6 +37,7 @@ from tests.simulation.world import MINUTE, SECOND, SkewedClock, Violation, World
 DELIVERIES_PER_SEED = 300
 """By the clients that every seed has. Callbacks, and the users of each feature, add more."""
 SEEDS_PER_BOTO3_SEED = 50
+_NEED_A_TENANT = {"own_events", "portal"}
 _DAY = 24 * 60 * MINUTE
 
 
@@ -57,7 +60,7 @@ def simulate(seed, *, profile=None, deliveries=DELIVERIES_PER_SEED, trace=None, 
     sim = Simulation(world, profile or random_profile(world.random, deliveries), uses_boto3)
     world.note(sorted(sim.profile.features), replace(sim.profile, features=None))
     violation = None
-    sizes = ALL_PAGES | (SMALL_BURSTS if "bursts" in sim.profile.features else {})
+    sizes = ALL_PAGES | SHORT_PATIENCE | (SMALL_BURSTS if "bursts" in sim.profile.features else {})
     sizes |= SMALL_TENANTS if "tenants" in sim.profile.features else {}
     with boto3_on_virtual_time(world), small_pages(sizes), sim.queue.watch.watching(), closing(sim):
         try:
@@ -86,6 +89,8 @@ class Simulation:
         self.api, self.receivers, self.bucket = Api(self), Router(self), BucketWatch(self)
         self.tenants, self.owners, self.deletion = [], Owners(self), None
         Tenant(self)
+        self.own_events = OwnEvents(self) if "own_events" in profile.features else None
+        self.alarms = AlarmWatch(self) if "portal" in profile.features else None
         self.faults_ended_at = self.drain_ms = self.sweeps_in_the_fault_phase = 0
         self.sent_in_the_blackout = Counter()
         self._busy_clients, self._is_sweeping = 0, True
@@ -95,6 +100,7 @@ class Simulation:
         return [tenant for tenant in self.tenants if not tenant.deletion]
 
     def close(self):
+        self.lambdas.log_readers.clear()  # A worker that is unwound still writes its metrics.
         self.world.abandon()
         self.lambdas.close()
         self.host.close()
@@ -117,6 +123,8 @@ class Simulation:
     def scenario(self):
         if "tenants" in self.profile.features:
             self._add_tenants()
+        elif self.profile.features & _NEED_A_TENANT:
+            Tenant(self, "customer", without=self.profile.features - _NEED_A_TENANT, has_clients=False).create(None)
         for tenant in self.tenants:
             tenant.set_up()
         self.world.spawn(self.sweep_each_minute)
@@ -130,6 +138,8 @@ class Simulation:
                     operator.wait_for_catch_up()
                 operator.check()
                 operator.delete()
+        if self.own_events:
+            self.own_events.wait_for_rest()
         # A callback has the default retries, so its fourth failure is followed by a wait of hours.
         timeout_ms = max(0, self.recorder.last_planned_retry - self.world.now) + 20 * MINUTE
         self._wait_until(lambda: not (self.recorder.unfinished or self.queue.size), timeout_ms, "timers never stop")
@@ -164,7 +174,7 @@ class Simulation:
         tenants = self.living_tenants
         behind_limits = max(sum("endpoint" in one.fields for one in tenant.clients.histories) for tenant in tenants)
         self.drain_ms = behind_limits * (RATE_PER_MS + 2 * SECOND) // RATE_COUNT
-        if tenants[0].operators:
+        if any(tenant.operators for tenant in tenants):
             self.world.sleep(RECOVERY_MS)
         ids = {tenant.qualified(history.id) for tenant in tenants for history in tenant.clients.histories}
         self._wait_until(lambda: not self.recorder.unfinished & ids, 10 * MINUTE + 2 * RECOVERY_MS, "slow to recover")
@@ -176,6 +186,8 @@ class Simulation:
         finals = {tenant: _audited(tenant) for tenant in self.living_tenants}
         for promise in STACK_PROMISES:
             promise(self)
+        if self.own_events:
+            self.own_events.check()
         if self.deletion:
             lists_and_counts_are_exact(self)
             self.deletion.check()
@@ -184,9 +196,14 @@ class Simulation:
         self.world.sleep(31 * _DAY)
         for tenant, deliveries in finals.items():
             kept = _listed(tenant, ("pending", "dead")).keys()
-            expected = {name for name, delivery in deliveries.items() if delivery["state"] in ("scheduled", "dead")}
-            require(kept == expected, f"lost to the TTL: {sorted(expected - kept)} of {tenant}")
+            expected = {name for name, delivery in deliveries.items() if self._is_kept(tenant, delivery)}
+            require(kept == expected, f"lost to the TTL, or kept past it: {sorted(expected ^ kept)} of {tenant}")
         self.bucket.check_after(2 * _DAY)
+
+    def _is_kept(self, tenant, delivery):
+        """A portal endpoint's dead letters age out."""
+        is_portals = self.alarms and self.alarms.is_for_the_portal(tenant.qualified(delivery["endpoint"] or ""))
+        return delivery["state"] == "scheduled" or (delivery["state"] == "dead" and not is_portals)
 
     def _wait_until(self, condition, timeout_ms, failure_message):
         deadline = self.world.now + timeout_ms

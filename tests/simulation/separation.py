@@ -48,8 +48,8 @@ class Separation(Actor):
                 f"{NOTHING_CROSSES}: {other} has a secret of {tenant}",
             )
         for arrival in (arrival for arrivals in self._receivers.requests.values() for arrival in arrivals):
-            # A queue's message is not signed, and a topic's subscribers come and go. A rotated secret signs for a day.
-            if "webhook-signature" in arrival.headers and arrival.host != "topic.test":
+            # A queue's message is not signed, and some endpoints come and go. A rotated secret signs for a day.
+            if "webhook-signature" in arrival.headers and arrival.host not in ("topic.test", "moody.test"):
                 is_its_own = any(verifies(arrival, secret) for secret in tenant.secrets)
                 require(is_its_own, f"{NOTHING_CROSSES}: {arrival.id} is not signed with a secret of {tenant}")
 

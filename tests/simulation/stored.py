@@ -1,6 +1,7 @@
 """Reading what an item of the table holds, compressed or not."""
 
 import base64
+import json
 import zlib
 
 from postdate.server.store.items import value_of
@@ -10,6 +11,17 @@ def document_of(item):
     if "zlib_doc" in item:
         return zlib.decompress(base64.b64decode(item["zlib_doc"]["B"])).decode()
     return value_of(item, "doc", "")
+
+
+def fields_of(item):
+    """Those that are not at their defaults. An item that is gone has none."""
+    return json.loads(document_of(item)) if item else {}
+
+
+def body_of(item):
+    (name,) = item.keys() & {"body", "zlib_body"}
+    raw = base64.b64decode(item[name]["B"])
+    return zlib.decompress(raw) if name.startswith("zlib_") else raw
 
 
 def text_of(item):

@@ -30,6 +30,8 @@ class Successor(Actor):
         """Before any other client of its tenant."""
         self._require_refused("GET", "/v1/schedules", api_key=self._earlier.api.key)
         self._require_refused("GET", f"{_PAGE}&cursor={self._cursor}", api_key=self._api.key)
+        if token := self._earlier.portal_token:
+            self._require_refused("GET", "/v1/portal/endpoints", api_key=token)
         for target in _LISTS:
             require(not self._api.listed(target), f"{NOT_INHERITED}: {target} is not empty")
         ids = tuple(key["id"] for key in self._api.listed("/v1/keys?"))

@@ -18,6 +18,7 @@ from tests.simulation.ordered_events import OrderedPublisher
 from tests.simulation.ordering import OrderedSenders
 from tests.simulation.outages import Outages
 from tests.simulation.patching import Patchers
+from tests.simulation.portal import Customer
 from tests.simulation.receivers import Receivers
 from tests.simulation.recorder import StateRecorder
 from tests.simulation.replacing import Replacers
@@ -28,11 +29,14 @@ from tests.simulation.schedules import Operator
 from tests.simulation.send_hours import OfficeHours
 from tests.simulation.separation import Separation
 from tests.simulation.stored import document_of
+from tests.simulation.subscribers import Subscribers
 from tests.simulation.tenant_api import TenantApi, TenantGone
 from tests.simulation.topics import TopicPublisher
 from tests.simulation.world import require
 
 _OPERATORS = {
+    "own_events": Subscribers,  # First, so that nothing happens before they subscribe.
+    "portal": Customer,
     "outages": Outages,
     "schedules": partial(Operator, name="job"),
     "retrying_runs": RetryingRuns,
@@ -53,7 +57,7 @@ _OPERATORS = {
 
 
 class Tenant:
-    def __init__(self, sim, name=DEFAULT_TENANT, *, without=()):
+    def __init__(self, sim, name=DEFAULT_TENANT, *, without=(), has_clients=True):
         """It joins the simulation's tenants, and has every feature of the seed but those in `without`."""
         self.sim, self.name, self.mark = sim, name, mark_of(len(sim.tenants))
         self.is_default = name == DEFAULT_TENANT
@@ -62,11 +66,12 @@ class Tenant:
         self.deletion = None
         """Set just before it is deleted."""
         self.secrets = set()
+        self.portal_token = None
         self.listeners = []
         """Each is called with the key and the item, whenever one of its items changes."""
         self.api, self.recorder, self.receivers = TenantApi(self), StateRecorder(sim.world), Receivers(self)
-        self.clients = Clients(self)
-        features = sim.profile.features - {*without, *(() if self.is_default else ("migration",))}
+        self.clients, self._has_clients = Clients(self), has_clients
+        features = sim.profile.features - {*without, "portal" if self.is_default else "migration"}
         self.operators = [make(self) for feature, make in _OPERATORS.items() if feature in features]
         sim.tenants.append(self)
 
@@ -84,11 +89,16 @@ class Tenant:
             self.api.use_key(key, implies_the_tenant=key_for == self.name)
 
     def set_up(self):
-        for actor in (self.clients, *self.operators):
-            actor.set_up()
+        if self._has_clients:
+            self.clients.set_up()
+        for operator in self.operators:
+            operator.set_up()
 
     def start(self):
-        for task in (*self.clients.tasks(), *(operator.run for operator in self.operators)):
+        for task in (
+            *(self.clients.tasks() if self._has_clients else ()),
+            *(operator.run for operator in self.operators),
+        ):
             self.start_client(task)
 
     def start_client(self, task):

@@ -9,6 +9,7 @@ from tests.simulation.ownership import NOTHING_CROSSES, acting_for
 from tests.simulation.world import require
 
 _TENANT = re.compile(r'"tenant": ?"([^"]*)"')
+_NAMES_NO_TENANT = re.compile(r"/v1/(receipts/|portal/|portal$)")
 _CURSOR = re.compile(r'"cursor": ?"([\w-]{8,})"')
 
 
@@ -29,7 +30,7 @@ class TenantApi(Api):
         tenant, began = self._tenant, self._world.now
         if not tenant.is_default:
             body = marked(body, tenant.mark)
-            if not (target.startswith("/v1/receipts/") or (self._is_implied_by_key and api_key != ROOT_KEY)):
+            if not (_NAMES_NO_TENANT.match(target) or (self._is_implied_by_key and api_key != ROOT_KEY)):
                 target += f"{'&' if '?' in target else '?'}tenant={tenant.name}"
         with acting_for(tenant):
             status, answer = super().try_once(method, target, body, api_key, idempotency_key)

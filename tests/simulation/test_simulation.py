@@ -19,7 +19,7 @@ def profile_with(features, seed, deliveries):
     return replace(random_profile(Random(seed), deliveries), features=frozenset(features), blackout_ms=0)
 
 
-@pytest.mark.parametrize("seed", [2, 5, 7, 8, 9])  # None has tenants, which cost four times as much.
+@pytest.mark.parametrize("seed", [2, 7, 8, 9, 12])  # None has tenants, which cost four times as much.
 def test_the_promises_hold(seed):
     report = simulate(seed, deliveries=40)
     assert report.violation is None, report.violation

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 
 from tests.simulation.actor import Actor
+from tests.simulation.subscribers import CATCH_ALL
 from tests.simulation.world import MINUTE, require
 
 TOPIC = "order.paid"
@@ -31,7 +32,7 @@ class TopicPublisher(Actor):
 
     def check(self):
         copies = defaultdict(list)
-        for name in (*STEADY, *CHANGING):
+        for name in (*STEADY, *CHANGING, *([CATCH_ALL] if "own_events" in self._sim.profile.features else [])):
             for copy in self._api.listed(f"/v1/deliveries?state=any&endpoint={name}"):
                 copies[copy["event_id"]].append(copy)
                 numbers = [arrival.attempt for arrival in self._receivers.requests[copy["id"]]]
