@@ -145,7 +145,7 @@ def test_an_endpoint_can_be_failing_while_it_holds_nothing(rig):
 def test_a_disabled_endpoint_keeps_the_answer_that_disabled_it(rig):
     put_endpoint(rig, "shop", 410)
     (gone,) = send(rig)
-    rig.app.healths.delete("shop")  # So that only the stop can say it.
+    rig.app.healths.delete(rig.app.endpoints.find("shop"))  # So that only the stop can say it.
     failure = shop(rig)["current_failure"]
     assert (shop(rig)["condition"], failure["status"], failure["delivery_id"]) == ("disabled", 410, gone)
     assert obstacles(rig, gone) == (None, "Its endpoint is disabled")

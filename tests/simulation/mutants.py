@@ -42,8 +42,9 @@ from postdate.server.maintenance.repairs import Repairer, grace_after
 from postdate.server.maintenance.tenant_remover import TenantRemover
 from postdate.server.names import public_id
 from postdate.server.portal.endpoints import PortalEndpointStore
-from postdate.server.portal.log import PortalLog, is_visible
+from postdate.server.portal.log import PortalLog
 from postdate.server.portal.resending import Resender
+from postdate.server.portal.rules import is_visible
 from postdate.server.schedules.planner import Planner
 from postdate.server.schedules.record import ScheduleTransaction
 from postdate.server.schedules.writer import ScheduleWriter

@@ -64,8 +64,8 @@ def delete_endpoint(call: Call, name: Qualified) -> Reply:
     """Delete an endpoint that no schedule uses. Its pending deliveries go dead as they fall due."""
     call.app.schedule_manager.require_unused(call.app.endpoints.find(name).name)
     with call.audited("delete_endpoint", name):
-        answer = _show(call, call.app.endpoint_manager.delete(name))
-    call.app.healths.delete(name)
+        answer = _show(call, deleted := call.app.endpoint_manager.delete(name))
+    call.app.healths.delete(deleted)
     return answer
 
 

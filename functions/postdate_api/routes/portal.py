@@ -74,8 +74,8 @@ def delete_portal_endpoint(call: Call, name: Qualified) -> Reply:
         detail = "Regular requests have been set up for this endpoint; ask whoever sends them to stop those first."
         raise Conflict(detail, code="endpoint_in_use")
     with call.audited("delete_endpoint", name):
-        answer = _show(call, portal.manager.delete(name))
-    call.app.healths.delete(name)
+        answer = _show(call, deleted := portal.manager.delete(name))
+    call.app.healths.delete(deleted)
     return answer
 
 

@@ -137,6 +137,7 @@ class App:
 
     def _wire_endpoints(self) -> None:
         self.endpoints = EndpointStore(self.table)
+        self.deleted_endpoints = DeletedEndpointStore(self.table)
         self.healths = HealthStore(self.table)
         self.stats = Stats(self.table, self.workers)
         self.endpoint_secrets = EndpointSecrets(self.endpoints, self.secrets, self.clock, self.random)
@@ -164,7 +165,7 @@ class App:
             jobs,
             self.endpoints,
             deliveries,
-            Copier(inserter, writer, destinations, timers, workers, clock),
+            Copier(inserter, writer, destinations, self.deleted_endpoints, timers, workers, clock),
             workers,
             random,
         )
@@ -229,7 +230,7 @@ class App:
         limit = SubscriberLimit(self.subscriptions.store.counts, self.subscriptions)
         return EndpointManager(
             self.endpoints,
-            DeletedEndpointStore(self.table),
+            self.deleted_endpoints,
             EndpointWriter(self.endpoints, self.subscriptions, limit, self.tenants, self.workers),
             self.endpoint_secrets,
             self.limiters,

@@ -17,6 +17,7 @@ from postdate.server.deliveries.inserter import Inserter, Stored
 from postdate.server.deliveries.record import Attempt, CopyOf, Delivery
 from postdate.server.deliveries.writer import DeliveryWriter
 from postdate.server.endpoints.record import Endpoint
+from postdate.server.endpoints.store import DeletedEndpointStore
 from postdate.server.endpoints.subscribers import Recipients
 from postdate.server.names import Qualified, bare, qualify, tenant_of
 from postdate.server.record import Record, service
@@ -82,6 +83,7 @@ class Copier:
     inserter: Inserter
     writer: DeliveryWriter
     destinations: Destinations
+    deleted_endpoints: DeletedEndpointStore
     timers: Timers
     workers: Workers
     clock: Clock
@@ -99,13 +101,14 @@ class Copier:
 
         def make_one(name: Qualified) -> Stored:
             copy, endpoint = event.copy_for(name, recipients[name]), by_name.get(name)
-            # If its endpoint is gone, it is stored all the same, and ends as any delivery to that endpoint does.
             if endpoint and belongs_to(copy, endpoint):
                 copy = with_priority_of(bind(copy, endpoint), endpoint)
                 try:
                     self.destinations.check(copy.tenant, copy.message, endpoint)
                 except Invalid as refusal:
                     return self._store_dead(copy, refusal, outbox)
+            else:  # It is stored all the same, and ends as any delivery to that endpoint does.
+                copy = replace(copy, for_portal=self.deleted_endpoints.was_portal(name, recipients[name]))
             debounce = event.request.debounce and replace(event.request.debounce, scope=name, is_late=is_late)
             return self.inserter.insert(copy, debounce, outbox)
 

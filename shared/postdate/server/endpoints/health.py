@@ -1,6 +1,7 @@
 """An endpoint's health, which is also the state of its breaker. limits/breaker.py acts on it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -11,10 +12,10 @@ from postdate.server.endpoints.record import Endpoint, OAuth2
 from postdate.server.names import NO_NAME, Qualified
 from postdate.server.record import Record
 from postdate.server.store import keys
-from postdate.server.store.items import Item, Write, deletion, key_of
+from postdate.server.store.items import Item, Write, key_of
 from postdate.server.store.keys import Key
 from postdate.server.store.records import Store
-from postdate.server.store.table import Table
+from postdate.server.store.table import Table, VersionConflict
 
 FailureKind = Literal["endpoint", "refusal"]
 """Whether the endpoint is in trouble, which opens its breaker, or has refused one delivery."""
@@ -211,6 +212,12 @@ class HealthStore(Store[Health]):
             return staged.record, [staged.write, self.refusals.versioned_delete(refusals)]
         return staged.record, [staged.write]
 
-    def delete(self, name: Qualified) -> None:
-        for key in (keys.refusals(name), keys.health(name)):
-            self.table.commit(deletion(key))
+    def delete(self, deleted: Endpoint) -> None:
+        """Unless a later endpoint of the same name has stored its own by now."""
+        tries = self.table.tries()
+        while (health := self.get(deleted.name)).version and health.endpoint_created_at <= deleted.created_at:
+            next(tries)
+            refusals = replace(health.refusals, name=deleted.name)
+            with suppress(VersionConflict):
+                self.table.commit(self.versioned_delete(health), self.refusals.versioned_delete(refusals))
+                return

@@ -7,13 +7,15 @@ from postdate.contract.errors import NotFound
 from postdate.contract.limits import DAY_MS
 from postdate.contract.names import digest
 from postdate.server.endpoints.record import Endpoint
-from postdate.server.names import Qualified, TenantId, bare
+from postdate.server.names import DEFAULT, Qualified, TenantId, bare, tenant_of
 from postdate.server.record import Record
 from postdate.server.store import keys
 from postdate.server.store.indexes import WAITING_ATTRIBUTES
 from postdate.server.store.keys import Key
 from postdate.server.store.named import NamedStore
 from postdate.server.store.records import Attributes, Store, expiry
+
+_PORTAL_KEPT_MS = 400 * DAY_MS
 
 SaveEndpoint = Callable[[Endpoint, Endpoint], Endpoint]
 """Stores a change, given the endpoint before and after."""
@@ -63,6 +65,8 @@ class DeletedEndpoint(Record):
 
     name_hash: str
     created_at: int = 0
+    portal_created_at: int = 0
+    """Of the last that was a portal endpoint. That is kept for as long as a copy of an event may be made for it."""
 
 
 class DeletedEndpointStore(Store[DeletedEndpoint]):
@@ -74,11 +78,18 @@ class DeletedEndpointStore(Store[DeletedEndpoint]):
 
     def remember(self, endpoint: Endpoint) -> None:
         """Call it before the delete, so that any create which finds the name free also finds this."""
-        if self.table.clock.now() < endpoint.created_at + DAY_MS:
-            self.change(
-                lambda: self._last(endpoint.name),
-                lambda last: replace(last, created_at=max(last.created_at, endpoint.created_at)),
+
+        def remembered(last: DeletedEndpoint) -> DeletedEndpoint:
+            portal_created_at = endpoint.created_at if endpoint.settings.portal else last.portal_created_at
+            return replace(
+                last, created_at=max(last.created_at, endpoint.created_at), portal_created_at=portal_created_at
             )
+
+        if endpoint.settings.portal or self.table.clock.now() < endpoint.created_at + DAY_MS:
+            self.change(lambda: self._last(endpoint.name), remembered)
+
+    def was_portal(self, name: Qualified, created_at: int) -> bool:
+        return tenant_of(name) != DEFAULT and created_at <= self._last(name).portal_created_at
 
     def creation_time(self, name: Qualified) -> int:
         """For a new endpoint: now, or just after the creation of the last one of this name."""
@@ -88,4 +99,6 @@ class DeletedEndpointStore(Store[DeletedEndpoint]):
         return self._get(keys.deleted_endpoint(digest(name))) or DeletedEndpoint(name_hash=digest(name))
 
     def _attributes(self, record: DeletedEndpoint) -> Attributes:
+        if record.portal_created_at:
+            return expiry(self.table.clock.now() + _PORTAL_KEPT_MS)
         return expiry(record.created_at + DAY_MS)

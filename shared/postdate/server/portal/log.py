@@ -7,7 +7,6 @@ from postdate.contract.requests.portal import ListPortalDeliveries, PortalStateF
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.secrets import Secrets
 from postdate.server.credentials.encryption import Encrypted, decrypt, encrypt
-from postdate.server.deliveries.destinations import belongs_to
 from postdate.server.deliveries.pointers import logged_at
 from postdate.server.deliveries.record import Delivery
 from postdate.server.deliveries.store import DeliveryStore
@@ -15,17 +14,11 @@ from postdate.server.endpoints.record import Endpoint
 from postdate.server.groups.search import Found, fill_page
 from postdate.server.names import Qualified, bare, tenant_of
 from postdate.server.portal.endpoints import PortalEndpointStore
+from postdate.server.portal.rules import is_visible
 from postdate.server.record import service
 from postdate.server.store.groups import Group
 from postdate.server.store.indexes import IndexEntry, Indexes
 from postdate.server.store.pointers import PointerStore
-
-
-def is_visible(delivery: Delivery, endpoint: Endpoint, now: int) -> bool:
-    """What is still to come, or was called off, is the application's own business."""
-    is_withdrawn = delivery.erased or delivery.state == "cancelled" or delivery.cancel_requested
-    is_its_own = delivery.message.endpoint == endpoint.name and belongs_to(delivery, endpoint)
-    return is_its_own and delivery.due_at <= now and not is_withdrawn
 
 
 def no_such_delivery() -> NotFound:

@@ -22,15 +22,16 @@ from postdate.server.endpoints.retry import RetrySettings
 from postdate.server.groups.bulk_actions import BulkActions
 from postdate.server.groups.bulk_rules import BulkRequest
 from postdate.server.groups.selection import Selection
+from postdate.server.limits.dispatch_times import INDEX_LAG_MS
 from postdate.server.limits.endpoint_manager import EndpointManager
 from postdate.server.names import Qualified, bare, qualify, tenant_of
 from postdate.server.portal.endpoints import PortalEndpointStore
-from postdate.server.portal.log import PortalLog, is_visible, no_such_delivery
+from postdate.server.portal.log import PortalLog, no_such_delivery
+from postdate.server.portal.rules import TEST_PREFIX, can_resend, is_visible
 from postdate.server.record import codec, service
 from postdate.server.store.jobs import Job, Jobs
 from postdate.server.store.timer_queue import Timers
 
-TEST_PREFIX = "pd_test_"
 _TEST_LIFETIME_MS = 10 * MINUTE_MS  # Long enough for a probe, and too short for a later recover to send it again.
 _TEST_TEXT = "This is a test, sent from your webhook settings. Nothing has happened in your account."
 
@@ -45,11 +46,6 @@ class _Replay:
 
     def encode(self) -> str:
         return codec(_Replay).dump_json(self).decode()
-
-
-def can_resend(delivery: Delivery, now: int) -> bool:
-    waits_to_retry = delivery.is_retrying and delivery.next_at > now
-    return (waits_to_retry or not delivery.is_pending) and not delivery.is_expired(now)
 
 
 @service
@@ -124,8 +120,9 @@ class Resender:
 
         self.endpoints.update(name, note_recover)
         endpoint = self.manager.resume(name, by, retry_now=True, ends_pause=False)
-        # It takes what has died until now. Nothing dies of being disabled any longer.
-        self.timers.arm([self.jobs.save(replace(job, asked_at=self.clock.now())).timer()])
+        # It takes what has died until the endpoint was enabled, once the index has had time to show that.
+        enabled_at = self.clock.now()
+        self.timers.arm([self.jobs.save(replace(job, asked_at=enabled_at, due_at=enabled_at + INDEX_LAG_MS)).timer()])
         return endpoint
 
     def replay_page(self, job: Job) -> str | None:

@@ -21,7 +21,7 @@ from postdate.server.endpoints.health import Health, disables_after
 from postdate.server.endpoints.record import Endpoint
 from postdate.server.limits.overview import Overview
 from postdate.server.names import bare, public_id
-from postdate.server.portal.resending import TEST_PREFIX, can_resend
+from postdate.server.portal.rules import TEST_PREFIX, can_resend
 
 # The errors that are about the customer's own server. Any other is in the operator's terms.
 _CUSTOMERS_ERRORS = ("could not connect: ", "no answer: ", "the host ", "the URL ", "the receiver reported ")
