@@ -25,7 +25,7 @@ NEEDS = {
         POST /v1/endpoints/{name}/pause, POST /v1/endpoints/{name}/resume, GET /v1/endpoints/{name}/secret,
         POST /v1/endpoints/{name}/secret/rotate, GET /v1/signing-secret, POST /v1/signing-secret/rotate,
         PATCH /v1/endpoints/{name}, PUT /v1/endpoints/{name}/secret,
-        POST /v1/keys, GET /v1/keys, DELETE /v1/keys/{id},
+        POST /v1/keys, GET /v1/keys, DELETE /v1/keys/{id}, POST /v1/portal-links, DELETE /v1/portal-links/{id},
         GET /v1/tenants, GET /v1/tenants/{name}, PUT /v1/tenants/{name}, DELETE /v1/tenants/{name}""",
 }
 NEEDED_BY = {tuple(route.split()): scope for scope, routes in NEEDS.items() for route in routes.split(",")}
@@ -34,9 +34,9 @@ NEEDED_BY = {tuple(route.split()): scope for scope, routes in NEEDS.items() for 
 def test_every_route_asks_for_its_scope(quick_rig):
     rig = quick_rig
     clients = {"public": rig.client(), **{scope: client_with(rig, scope) for scope in SCOPES[1:]}}
-    documented = {(route.method, route.path): route for route in ROUTES if route.answers}
+    documented = {(route.method, route.path): route for route in ROUTES if route.answers and not route.is_portal}
     assert set(documented) == set(NEEDED_BY)
-    # The rest are the console's files.
+    # The rest are the console's and the portal's pages.
     assert all(route.method == "GET" and "/v1" not in route.path for route in ROUTES if not route.answers)
     for (method, path), needed in NEEDED_BY.items():
         for held, client in clients.items():

@@ -27,6 +27,7 @@ EVERY_SETTING = {
     "allow_paths": True,
     "ca_pem": CA_PEM,
     "public_only": True,
+    "description": "The CRM",
 }
 
 
@@ -39,7 +40,9 @@ def changes(rig, settings):
 
 
 def test_a_patch_keeps_every_setting_that_it_does_not_name(rig):
-    assert set(PutEndpoint.model_fields) - {"arn"} == set(EVERY_SETTING), "add the new setting to EVERY_SETTING"
+    assert set(PutEndpoint.model_fields) - {"arn", "portal"} == set(EVERY_SETTING), (
+        "add the new setting to EVERY_SETTING"
+    )
     before = rig.ok("PUT", CRM, EVERY_SETTING)
     rig.skip("1m")
     assert rig.ok("PATCH", CRM, {}) == before

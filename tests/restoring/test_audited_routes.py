@@ -35,8 +35,21 @@ AUDITED = {
     "POST /v1/signing-secret/rotate": "change_stack_secret",
 }
 OF_TENANTS = {"PUT /v1/tenants/{name}": "put_tenant", "DELETE /v1/tenants/{name}": "delete_tenant"}
+# portal/test_links.py has their lines.
+OF_THE_PORTAL = {
+    "POST /v1/portal-links": "create_portal_link",
+    "DELETE /v1/portal-links/{id}": "revoke_portal_link",
+    "POST /v1/portal/endpoints": "put_endpoint",
+    "PATCH /v1/portal/endpoints/{name}": "patch_endpoint",
+    "DELETE /v1/portal/endpoints/{name}": "delete_endpoint",
+    "GET /v1/portal/endpoints/{name}/secret": "read_endpoint_secret",
+    "POST /v1/portal/endpoints/{name}/secret/rotate": "change_endpoint_secret",
+    "POST /v1/portal/endpoints/{name}/recover": "recover_endpoint",
+}
 # Their lines name deliveries, and test_audit_lines.py has them.
 OF_DELIVERIES = {
+    "POST /v1/portal/endpoints/{name}/test",
+    "POST /v1/portal/deliveries/{id}/resend",
     *(f"{method} /v1/deliveries/{{id}}" for method in ("PUT", "PATCH", "DELETE")),
     *(f"POST /v1/bulk/{action}" for action in ("create", "cancel", "replay", "erase")),
     *(
@@ -74,7 +87,7 @@ def test_no_route_that_changes_something_or_gives_a_secret_is_left_out(rig):
         for method, operation in operations.items()
         if method != "get" or "secret" in (path + json.dumps(operation["responses"])).lower()
     }
-    assert needing == {*AUDITED, *OF_TENANTS, *OF_DELIVERIES}
+    assert needing == {*AUDITED, *OF_TENANTS, *OF_THE_PORTAL, *OF_DELIVERIES}
 
 
 @pytest.mark.parametrize("tenant", ["default", "acme"])
@@ -138,6 +151,7 @@ def test_the_operations_page_lists_every_action_and_no_other():
     assert set(get_args(AuditAction)) == {
         *AUDITED.values(),
         *OF_TENANTS.values(),
+        *OF_THE_PORTAL.values(),
         "cancel",
         "block",
         "undo_cancel",

@@ -1,5 +1,7 @@
 """Making tenants, and which one a call is for."""
 
+import re
+
 import pytest
 
 from tests.support.rig import ROOT_KEY, Calls
@@ -72,7 +74,8 @@ def test_only_lists_and_counts_take_every_tenant(quick_rig):
         (method, path)
         for path, operations in paths.items()
         for method in operations
-        if quick_rig.api.request(method, f"{path.replace('{', '').replace('}', '')}?tenant=*").json().get("field")
+        if not re.match(r"/v1/portal(/|$)", path)  # They take no key, and no tenant.
+        and quick_rig.api.request(method, f"{path.replace('{', '').replace('}', '')}?tenant=*").json().get("field")
         != "tenant"
     }
     lists = ("deliveries", "counts", "endpoints", "schedules", "keys", "status")

@@ -26,6 +26,8 @@ SELECTORS = [
     {"endpoint": "hook", "state": "any"},
     {"ids": "later,only-theirs"},
     {"reason": "rejected"},
+    {"topic": "order.paid"},
+    {"event_id": "event"},
 ]
 PAGES = [{}, {"limit": 1}]
 
@@ -91,6 +93,8 @@ CALLS_WITH_A_TENANTS_KEY = {
     "POST /v1/keys": [{"json": {"scope": "read"}}, {"json": {"scope": "read", "tenant": "only-theirs"}}],
     "GET /v1/keys": [{}],
     "DELETE /v1/keys/{id}": [{"id": "{their_key}"}],
+    "POST /v1/portal-links": [{}],
+    "DELETE /v1/portal-links/{id}": [{"id": "{their_link}"}],
     "DELETE /v1/tenants/{name}": [{"name": "ours"}],
 }
 NO_SUCH_KEY = "pd_" + "a" * 24
@@ -100,12 +104,13 @@ class Scene:
     def __init__(self, rig, tenant, others):
         self.rig, self.tenant, self.receiver = rig, tenant, rig.receiver(answer)
         self.others = [rig if name == "default" else rig.tenant(name) for name in others]
-        self.their_key = NO_SUCH_KEY
+        self.their_key = self.their_link = NO_SUCH_KEY
         for other in self.others:
             fill(other, self.receiver, "theirs")
             self._add_what_only_they_have(other)
         if others:
             self.their_key = rig.ok("POST", "/v1/keys", {"scope": "read", "tenant": "only-theirs"})["id"]
+            self.their_link = rig.ok("POST", "/v1/portal-links?tenant=only-theirs")["id"]
         if tenant != "default":
             rig.tenant(tenant)
         self.ours = Calls(rig.client(ROOT_KEY)) if tenant == "default" else rig.with_key(tenant=tenant, name="root")
@@ -129,6 +134,7 @@ class Scene:
     def answers_to(self, route, given):
         """One for each page, with what is random taken out."""
         values = {"origin": self.receiver.origin, "token": self.token, "run": self.run, "their_key": self.their_key}
+        values["their_link"] = self.their_link
         given = json.loads(re.sub(r"\{(\w+)\}", lambda found: values[found[1]], json.dumps(given)))
         method, path = route.split()
         path = re.sub(r"\{(\w+)\}", lambda found: given.pop(found[1]), path)
@@ -174,7 +180,8 @@ def variants(route, calls):
 def test_every_route_is_walked(quick_rig):
     paths = quick_rig.ok("GET", "/openapi.json")["paths"]
     routes = {f"{method.upper()} {path}" for path, operations in paths.items() for method in operations}
-    assert routes == {*CALLS, *CALLS_WITH_A_TENANTS_KEY}
+    of_the_portal = {route for route in routes if re.search(r" /v1/portal(/|$)", route)}  # See portal/test_links.py.
+    assert routes - of_the_portal == {*CALLS, *CALLS_WITH_A_TENANTS_KEY}
 
 
 @pytest.mark.parametrize(
@@ -195,7 +202,7 @@ def test_no_route_reads_counts_changes_or_learns_of_another_tenants(make_rig, te
                 )
             assert answers == answers_alone, (route, given)
             statuses.add(answers[0][0])
-        assert min(statuses) < 300 or route == "DELETE /v1/keys/{id}", f"No call to {route} did anything."
+        assert min(statuses) < 300 or "{their_" in str(calls), f"No call to {route} did anything."
 
     shared.rig.advance("5m")
     assert shared.all_that_the_others_read() == before

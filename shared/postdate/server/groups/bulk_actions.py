@@ -101,7 +101,7 @@ class BulkActions:
     def _progress(self, request: BulkRequest) -> _Progress:
         if request.cursor:
             return self.cursors.decode(request.identity, request.cursor, _Progress)
-        # A customer's dead letters are few among their endpoint's pointers, and the portal lists them from the index too.
+        # A customer's dead letters are few among an endpoint's pointers. The portal lists them from the index too.
         source: Source = "index" if request.is_from_portal else self.candidates.source_for(request.selection)
         as_of = request.selection.as_of
         now = self.clock.now()

@@ -1,0 +1,40 @@
+"""The selectors `topic` and `event_id`."""
+
+import pytest
+
+
+@pytest.fixture(params=["default", "acme"])
+def calls(request, quick_rig):
+    rig = quick_rig
+    calls = rig if request.param == "default" else rig.tenant(request.param)
+    for name, status in (("well", 200), ("refusing", 400)):
+        calls.ok("PUT", f"/v1/endpoints/{name}", {"url": rig.receiver(status).url, "topics": ["*"]})
+    for topic, event_id, delay in (("paid", "one", 0), ("paid", "two", "1d"), ("shipped", "three", 0)):
+        calls.ok("POST", f"/v1/topics/{topic}", {"id": event_id, "delay": delay, "tag": "user:1"})
+    calls.create(endpoint="refusing", tag="user:1")
+    rig.advance(1)
+    return calls
+
+
+def test_lists_and_counts_take_them_in_any_state(calls):
+    for query, expected in (
+        ({"topic": "paid"}, ["one", "one", "two", "two"]),
+        ({"event_id": "three"}, ["three", "three"]),
+        ({"topic": "paid", "event_id": "three"}, []),
+        ({"topic": "paid", "state": "dead"}, ["one"]),
+    ):
+        assert sorted(delivery["event_id"] for delivery in calls.listed(**query)) == expected
+        assert calls.ok("GET", "/v1/counts", params=query)["total"] == len(expected)
+
+
+def test_a_causes_selector_keeps_them(calls):
+    (cause,) = calls.ok("GET", "/v1/counts", params={"topic": "paid", "state": "dead", "by": "cause"})["items"]
+    assert calls.bulk("replay", **cause["selector"]) == 1
+
+
+def test_an_action_on_pending_copies_needs_a_group_and_takes_no_schedule(quick_rig, calls):
+    answer = calls.api.post("/v1/bulk/cancel", json={"event_id": "two", "dry_run": True}).json()
+    assert answer.get("field") == "event_id" if calls is quick_rig else answer["count"] == 2
+    assert calls.bulk("cancel", event_id="two", tag="user:1") == 2
+    erase = {"tag": "user:1", "topic": "paid", "schedules": True}
+    assert calls.api.post("/v1/bulk/erase", json=erase).json()["field"] == "schedules"
