@@ -65,7 +65,7 @@ def shop(path):
         except InvalidSignature:
             return Response(status_code=401)
         event = webhook.postdate_event()
-        if isinstance(event, EndpointEvent) and event.data.portal:
+        if isinstance(event, EndpointEvent) and event.data.portal and event.data.state != "paused":
             queue_mail(webhook.id, event.tenant, template=event.type, about=event.data.name)
         return Response(status_code=204)
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.portal.customer import NO_RETRY, TOPICS, URL, Customer, send_each
+from tests.support.receiver import Say
 from tests.support.rig import Crash, crash
 from tests.support.shortcuts import refusal, writes
 
@@ -228,3 +229,48 @@ def test_a_copy_that_is_made_after_its_endpoint_was_deleted_raises_no_alarm(rig,
     (copy,) = app.ok("POST", "/v1/topics/invoice.paid", {"id": "paid"})["items"]
     rig.advance(1)
     assert (app.ending(copy["id"]), rig.metric("DeadLetters")) == (("dead", "endpoint_deleted"), 0)
+
+
+def test_adding_and_deleting_has_a_limit_for_each_day(rig, customer, monkeypatch):
+    monkeypatch.setattr("postdate.server.credentials.tenants.MAX_PORTAL_ENDPOINTS_A_DAY", 2)
+    for _ in range(2):
+        customer.ok("DELETE", f"/endpoints/{customer.add()}")
+    assert refusal(customer.api.post("/endpoints", json={"url": URL})) == (409, "too_many_endpoints")
+    rig.skip("15h")
+    assert customer.add()
+
+
+@pytest.mark.parametrize("patch", [{"url": "https://other.example/hook"}, {"headers": {"Authorization": "x"}}])
+def test_the_applications_sign_in_is_neither_moved_nor_named(app, customer, patch):
+    auth = {"type": "oauth2", "token_url": URL, "client_id": "id", "client_secret": "s", "params": {"realm": "r"}}
+    app.ok("PUT", "/v1/endpoints/shop", {"url": URL, "portal": True, "auth": auth})
+    answer = customer.api.patch("/endpoints/shop", json=patch)
+    assert (answer.json()["field"], "auth" in answer.text) == (*patch, False)
+
+
+def test_a_new_url_ends_the_old_servers_back_off_and_fails_no_create_with_a_check(rig, app, customer):
+    old, new = rig.receiver(Say(503, headers={"Retry-After": "86400"})), rig.receiver()
+    send_each(rig, app, name := customer.add(old.url), 1)
+    customer.ok("PATCH", f"/endpoints/{name}", {"url": new.url})
+    send_each(rig, app, name, 1, check_url=old.url)
+    assert len(new.requests) == 1
+
+
+@pytest.mark.parametrize("portal", [True, False])
+def test_five_failures_of_one_delivery_make_it_failing_but_open_no_breaker(rig, app, portal):
+    app.ok("PUT", "/v1/endpoints/shop", {"url": rig.receiver(500).url, "portal": portal})
+    app.create(endpoint="shop", retry={"delays": [1] * 4})
+    rig.advance(15)
+    health = app.ok("GET", "/v1/endpoints/shop")["health"]
+    assert (health["status"] == "failing", health["breaker_open"]) == (portal, False)
+
+
+def test_windows_that_queue_past_their_limit_behind_it_raise_no_alarm(rig, app, customer, monkeypatch):
+    monkeypatch.setattr("postdate.server.schedules.windows.MAX_WAITING_RUNS", 1)
+    app.ok(
+        "PUT",
+        "/v1/schedules/sync",
+        {"endpoint": customer.add(rig.receiver(500).url), "every": "1m", "overlap": "queue"},
+    )
+    rig.advance("4m")
+    assert (bool(rig.logged("windows_missed")), rig.metric("MissedWindows")) == (True, 0)

@@ -7,7 +7,7 @@ import pytest
 
 from postdate.local.gateway import http_event
 from tests.portal.customer import TOPICS, URL, Customer
-from tests.support.rig import API_URL, ROOT_KEY, millis
+from tests.support.rig import API_URL, ROOT_KEY, Calls, millis
 from tests.support.shortcuts import refusal
 
 HOUR = 3_600_000
@@ -118,6 +118,7 @@ def test_a_read_only_link_allows_only_the_plain_reads(rig, app, customer):
             expected = (200, None) if method == "GET" and "secret" not in path else (403, "read_only")
             assert refusal(viewer.request(method, path.format(name=name, id=sent))) == expected, (method, path)
     assert viewer.get(f"/v1/portal/deliveries/{sent}").json()["payload"] == "seen"
+    assert viewer.get(f"/v1/portal/endpoints/{name}").json()["url"].endswith("/***")  # A path can be a credential.
 
 
 def test_whatever_a_token_may_not_see_is_the_same_404_as_what_does_not_exist(rig, app, customer):
@@ -170,3 +171,11 @@ def test_each_change_and_each_read_of_a_secret_has_an_audit_line_with_the_link(r
         *((action, "acme", name, link) for action in actions.split()),
         ("revoke_portal_link", "acme", link, "root"),
     ]
+
+
+def test_revoking_a_key_ends_the_links_that_it_made(rig, app):
+    key = rig.ok("POST", "/v1/keys", {"scope": "admin", "tenant": "acme"})
+    customer = Customer(rig, Calls(rig.client(key["key"])))
+    assert customer.api.get("/").status_code == 200
+    rig.ok("DELETE", f"/v1/keys/{key['id']}")
+    assert refusal(customer.api.get("/")) == EXPIRED

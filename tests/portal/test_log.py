@@ -171,3 +171,34 @@ def test_one_that_was_disabled_for_failing_gets_five_more_days(rig, app, custome
     customer.again().ok("POST", f"/endpoints/{name}/recover")
     rig.advance(10)
     assert app.ok("GET", f"/v1/endpoints/{name}")["condition"] == "failing"
+
+
+@pytest.mark.parametrize("action", ["resend", "test"])
+def test_a_resend_or_a_test_does_not_wait_for_an_open_breakers_next_probe(rig, app, customer, action):
+    receiver = rig.receiver(500)
+    name = customer.add(receiver.url)
+    ids = send_each(rig, app, name, 5, retry={"delays": [10] * 20})
+    rig.advance("3m")
+    held = next(one for one in ids if app.ending(one)[0] == "held")
+    receiver.answers(200)
+    customer.ok("POST", f"/deliveries/{held}/resend" if action == "resend" else f"/endpoints/{name}/test")
+    rig.advance(3)
+    assert app.ending(held)[0] == "delivered"
+
+
+def test_what_a_customer_sends_again_is_not_urgent(rig, app, customer):
+    name = customer.add(rig.receiver(400).url)
+    resent, recovered = send_each(rig, app, name, 2, priority="high")
+    customer.ok("POST", f"/deliveries/{resent}/resend")
+    assert [timer.traffic for timer in rig.timers()] == ["ordinary"]
+    customer.ok("POST", f"/endpoints/{name}/recover")
+    rig.advance(3)
+    assert (len(app.outcomes(recovered)), app.read(recovered)["priority"]) == (2, "normal")
+
+
+def test_postdates_own_events_stay_hidden_when_their_subscriber_joins_the_portal(rig, app, customer):
+    app.ok("PUT", "/v1/endpoints/shop", {"url": rig.receiver().url, "topics": ["postdate.*"]})
+    app.ok("PUT", "/v1/endpoints/internal", {"url": rig.receiver(410).url})
+    send_each(rig, app, "internal", 1)
+    app.ok("PATCH", "/v1/endpoints/shop", {"portal": True})
+    assert (len(app.listed(endpoint="shop", state="any")), customer.log("shop")) == (1, [])

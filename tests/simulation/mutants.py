@@ -387,8 +387,8 @@ MUTANTS = {
     ),
     "a bulk replay leaves what has died again": Mutant(
         BulkActions._progress,
-        "as_of, source = request.selection.as_of,",
-        "as_of, source = None,",
+        "as_of, now = request.selection.as_of,",
+        "as_of, now = None,",
         "each dead letter again, once",
         _profile("replays", deliveries=0, answer_lost=0.5),
     ),

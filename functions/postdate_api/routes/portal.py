@@ -130,7 +130,8 @@ def resend_portal_delivery(call: Call, id: Qualified) -> Reply:
 
 
 def _views(call: Call, endpoints: Sequence[Endpoint]) -> list[PortalEndpointView]:
-    return [portal_endpoint_view(overview, call.app.clock.now()) for overview in call.app.overviews.of(endpoints)]
+    now = call.app.clock.now()
+    return [portal_endpoint_view(overview, call.link, now) for overview in call.app.overviews.of(endpoints)]
 
 
 def _show(call: Call, endpoint: Endpoint, status: int = 200) -> Reply:

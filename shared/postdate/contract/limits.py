@@ -54,6 +54,7 @@ DEFAULT_OVERLAP_MS = DAY_MS  # How long an old signing secret still signs after 
 DEFAULT_LINK_MS = HOUR_MS
 MAX_LINK_MS = DAY_MS
 MAX_PORTAL_ENDPOINTS = 20  # In one tenant.
+MAX_PORTAL_ENDPOINTS_A_DAY = 100  # Each leaves a little behind when it is deleted.
 MAX_PORTAL_REQUEST_BYTES = 64 * KIB
 MAX_PORTAL_URL_CHARACTERS = 2000
 MAX_PORTAL_HEADERS = 20

@@ -310,7 +310,9 @@ class App:
     def portal_links(self) -> "PortalLinks":
         from postdate.server.credentials.portal_links import PortalLinks, PortalLinkStore
 
-        return PortalLinks(PortalLinkStore(self.table, self.pointers), self.tenants, self.clock, self.random)
+        return PortalLinks(
+            PortalLinkStore(self.table, self.pointers), self.tenants, self.api_keys, self.clock, self.random
+        )
 
     @cached_property
     def portal_endpoints(self) -> "PortalEndpoints":

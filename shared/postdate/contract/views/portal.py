@@ -45,7 +45,7 @@ class PortalHealthView(View):
 
 class PortalEndpointView(View):
     name: str
-    url: str = Field(description="A user, a password and the query's values are masked.")
+    url: str = Field(description="A user and the query's values are masked, and for a read-only link the path.")
     description: str | None
     headers: dict[str, str] = Field(description="The values are masked.")
     topics: list[str]

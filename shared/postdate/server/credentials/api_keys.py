@@ -118,6 +118,9 @@ class ApiKeys:
             return self._caller(record)
         raise Unauthorized("The API key is wrong or has been revoked; check the Authorization header.")
 
+    def exists(self, key_id: str) -> bool:
+        return key_id == _ROOT.key_id or self._cached(key_id) is not None
+
     def iam_caller(self, arn: str) -> Caller:
         """`arn` is that of a caller whose signature API Gateway has checked."""
         if (role := role_of_session(arn)) is None:

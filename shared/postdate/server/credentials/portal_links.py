@@ -12,7 +12,7 @@ from postdate.contract.requests.portal import CreatePortalLink
 from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
-from postdate.server.credentials.api_keys import bearer_token, hash_key
+from postdate.server.credentials.api_keys import ApiKeys, bearer_token, hash_key
 from postdate.server.credentials.scopes import Caller, Reach
 from postdate.server.credentials.tenants import Tenants
 from postdate.server.names import DEFAULT, TenantId
@@ -35,6 +35,8 @@ class PortalLink(Record):
     tenant: TenantId
     hashed: str
     """Of its token."""
+    made_by: str
+    """The id of its key. Revoking that ends the link too."""
     expires_at: int
     topics: dict[str, str] = field(default_factory=dict)
     title: str | None = None
@@ -82,6 +84,7 @@ class PortalLinkStore(Store[PortalLink]):
 class PortalLinks:
     store: PortalLinkStore
     tenants: Tenants
+    api_keys: ApiKeys
     clock: Clock
     random: RandomSource
 
@@ -97,6 +100,7 @@ class PortalLinks:
             id=link_id,
             tenant=tenant,
             hashed=hash_key(token),
+            made_by=maker.key_id,
             expires_at=min(expires_at, maker.expires_at or expires_at),
             topics=given.topics,
             title=given.title or None,
@@ -114,6 +118,7 @@ class PortalLinks:
             and hmac.compare_digest(link.hashed, hash_key(token))
             and self.clock.now() < link.expires_at
             and self.tenants.is_active(link.tenant)
+            and self.api_keys.exists(link.made_by)
         ):
             return link
         detail = "This link has expired or is not valid; go back to where you opened it, and open it again."

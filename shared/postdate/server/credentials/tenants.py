@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from postdate.contract.enums import TenantState
 from postdate.contract.errors import Conflict, Invalid, NotFound
-from postdate.contract.limits import MAX_PORTAL_ENDPOINTS, SECOND_MS
+from postdate.contract.limits import DAY_MS, MAX_PORTAL_ENDPOINTS, MAX_PORTAL_ENDPOINTS_A_DAY, SECOND_MS
 from postdate.contract.tenants import DEFAULT_TENANT
 from postdate.server.addresses import AddressPolicy
 from postdate.server.aws.cache import Cache
@@ -41,6 +41,8 @@ class Tenant(Record):
     private_networks: bool = False
     portal_endpoints: tuple[Qualified, ...] = ()
     """Oldest first. Each is added and removed in its endpoint's transaction, which keeps them within their limit."""
+    portal_additions: tuple[int, int] = (0, 0)
+    """The last day on which any was added, and how many were."""
     created_at: int
     updated_at: int
     updated_by: str
@@ -124,7 +126,13 @@ class Tenants:
         if len(names) > MAX_PORTAL_ENDPOINTS:
             detail = f"The portal can have {MAX_PORTAL_ENDPOINTS} endpoints, and has that many; delete one first."
             raise Conflict(detail, code="too_many_endpoints")
-        return self.store.stage(replace(tenant, portal_endpoints=names)).write
+        (day, count), today = tenant.portal_additions, self.clock.now() // DAY_MS
+        count = (count if today <= day else 0) + is_listed
+        if count > MAX_PORTAL_ENDPOINTS_A_DAY:
+            detail = f"{MAX_PORTAL_ENDPOINTS_A_DAY} endpoints have been added today; change one, or add it tomorrow."
+            raise Conflict(detail, code="too_many_endpoints")
+        additions = max(day, today), count
+        return self.store.stage(replace(tenant, portal_endpoints=names, portal_additions=additions)).write
 
     def put(self, name: str, private_networks: bool | None, caller: Caller) -> Tenant:
         now, token, salts = self.clock.now(), self.random.token(5), Salts(current=self.random.token(15))

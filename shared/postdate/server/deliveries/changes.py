@@ -104,9 +104,18 @@ def replay(
 
 def add_attempt(retrying: Delivery, now: int, by: str) -> Delivery:
     """Makes a waiting retry due now, on top of its plan. If that attempt fails, it goes back to its time."""
-    moved = HistoryEvent(at=now, action="moved", by=by, moved_from=retrying.next_at, moved_to=now)
+    moved = history.with_events(
+        retrying, HistoryEvent(at=now, action="moved", by=by, moved_from=retrying.next_at, moved_to=now)
+    )
+    if retrying.next_at <= now:
+        return moved  # Its time has come already.
     retries = replace(retrying.retries, planned_at=retrying.retries.planned_at or retrying.next_at)
-    return replace(history.with_events(retrying, moved), next_at=now, retries=retries)
+    return replace(moved, next_at=now, retries=retries)
+
+
+def without_urgency(delivery: Delivery) -> Delivery:
+    """For what a customer sends again. Otherwise a stranger could fill the consumers that are kept for `high`."""
+    return replace(delivery, message=replace(delivery.message, priority=None)) if delivery.message.is_high else delivery
 
 
 def undo_cancel(delivery: Delivery, context: RetryContext, by: str, *, ignore_expiry: bool) -> Delivery:

@@ -109,7 +109,7 @@ class Health(Record):
             return self
         return replace(self.cleared(), last_success_at=now)
 
-    def after_failure(self, failure: LastFailure, kind: FailureKind | None) -> Self:
+    def after_failure(self, failure: LastFailure, kind: FailureKind | None, *, is_portal: bool = False) -> Self:
         health = self
         if kind == "endpoint" and self.opened_at is None:
             count, ids = _with_one_more(self.failures, self.failed_ids, failure)
@@ -119,8 +119,10 @@ class Health(Record):
         elif kind == "refusal" and self.failing_since is None:
             count, ids = _with_one_more(self.refusals.count, self.refusals.ids, failure)
             health = replace(self, refusals=replace(self.refusals, count=count, ids=ids))
-        unaccepted_ids = {*health.failed_ids, *health.refusals.ids}
-        if health.failing_since is None and _is_enough(health.failures + health.refusals.count, unaccepted_ids):
+        in_a_row, unaccepted_ids = health.failures + health.refusals.count, {*health.failed_ids, *health.refusals.ids}
+        # A portal endpoint's dead letters raise no alarm, so one delivery has to be enough to tell someone.
+        is_failing = in_a_row >= FAILURES_IN_A_ROW if is_portal else _is_enough(in_a_row, unaccepted_ids)
+        if health.failing_since is None and is_failing:
             health = replace(health, refusals=replace(health.refusals, failing_since=failure.at))
         if health == self and self.last_failure and failure.at < self.last_failure.at + _REFRESH_MS:
             return self

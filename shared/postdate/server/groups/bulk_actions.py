@@ -103,8 +103,7 @@ class BulkActions:
             return self.cursors.decode(request.identity, request.cursor, _Progress)
         # A customer's dead letters are few among an endpoint's pointers. The portal lists them from the index too.
         source: Source = "index" if request.is_from_portal else self.candidates.source_for(request.selection)
-        as_of = request.selection.as_of
-        now = self.clock.now()
+        as_of, now = request.selection.as_of, self.clock.now()
         began_at = min(as_of or now, now + CLOCK_DOUBT_MS)  # An undo finds a cancel by this time, so it has to be near.
         return _Progress(began_at, bool(as_of or request.dry_run), source, _phases(request, source)[0])
 

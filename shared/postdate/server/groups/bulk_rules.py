@@ -81,7 +81,8 @@ class BulkRule:
         # The name of a deleted endpoint may be another customer's by now, so its deliveries go only when asked for.
         if was_deleted and (request.is_from_portal or not _asks_for_deleted_endpoints(selection)):
             return delivery
-        return bind(changes.replay(delivery, self.now(), request.by, ignore_expiry=request.ignore_expiry), endpoint)
+        replayed = bind(changes.replay(delivery, self.now(), request.by, ignore_expiry=request.ignore_expiry), endpoint)
+        return changes.without_urgency(replayed) if request.is_from_portal else replayed
 
 
 def _asks_for_deleted_endpoints(selection: Selection) -> bool:

@@ -33,7 +33,8 @@ class Breaker:
         def with_attempt(stored: Health) -> Health:
             if attempt.outcome == "accepted":
                 return stored.of(sent_to).after_success(now)
-            return stored.of(sent_to).after_failure(failure, failure_kind(attempt, delivery))
+            kind = failure_kind(attempt, delivery)
+            return stored.of(sent_to).after_failure(failure, kind, is_portal=sent_to.settings.portal)
 
         return self.changes.change_health(sent_to, with_attempt, raises_event=not delivery.is_own_event).of(sent_to)
 

@@ -9,6 +9,7 @@ from postdate.server.aws.randomness import RandomSource
 from postdate.server.credentials.scopes import Caller
 from postdate.server.credentials.signing import Salts
 from postdate.server.credentials.tenants import Tenants
+from postdate.server.endpoints.health import breaker_is_open
 from postdate.server.endpoints.record import Endpoint, EndpointSettings, OAuth2, Stop
 from postdate.server.endpoints.requests import changed_fields, patched
 from postdate.server.endpoints.secrets import EndpointSecrets
@@ -95,6 +96,13 @@ class EndpointManager:
             self.waiting_retries.retry_now(name, asked_at)
         return endpoint
 
+    def probe_now(self, endpoint: Endpoint) -> None:
+        """If its breaker is open. Someone is watching, and a success lets everything go."""
+        if breaker_is_open(endpoint, self.breaker.healths.of(endpoint)):
+            self.limiters.update(
+                endpoint.name, lambda limiter: replace(limiter, probed_at=0).with_dispatch_now(self.clock.now())
+            )
+
     def delete(self, name: Qualified) -> Endpoint:
         endpoint = self.endpoints.find(name)
         self.deleted.remember(endpoint)
@@ -111,6 +119,8 @@ class EndpointManager:
         def with_settings(endpoint: Endpoint) -> Endpoint:
             changed = rule(endpoint)
             self._check(endpoint.name, endpoint if endpoint.version else None, changed.settings, caller)
+            if changed.settings.portal and changed.settings.url != endpoint.settings.url:
+                changed = replace(changed, backing_off_until=0)  # It was the old server that asked for it.
             is_unchanged = endpoint.version and changed == endpoint
             return endpoint if is_unchanged else replace(changed, updated_at=now, updated_by=caller.name)
 

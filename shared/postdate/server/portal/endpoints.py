@@ -3,10 +3,12 @@
 from collections.abc import Collection
 
 from postdate.contract.errors import Invalid, NotFound, quoted
+from postdate.contract.masking import has_user
 from postdate.contract.requests.endpoints import PutEndpoint
 from postdate.contract.requests.fields import read
 from postdate.contract.requests.patches import Document, merged
 from postdate.contract.requests.portal import CreatePortalEndpoint
+from postdate.contract.urls import same_origin
 from postdate.server.credentials.portal_links import PortalLink
 from postdate.server.credentials.tenants import Tenants
 from postdate.server.endpoints.record import Endpoint
@@ -52,6 +54,10 @@ class PortalEndpoints:
             settings = endpoint.settings
             kept = {"url": settings.url, "headers": settings.headers if "headers" in patch else {}}
             given = read(CreatePortalEndpoint, merged(kept, patch))
+            sets_authorization = has_user(given.url) or "authorization" in map(str.lower, given.headers)
+            if settings.auth and (sets_authorization or not same_origin(settings.url, given.url)):
+                detail = "cannot change in this way, since a sign-in was set up for it; add a new endpoint instead"
+                raise Invalid(detail, field="url" if "url" in patch else "headers")
             return {**patch, "topics": _chosen_topics(given, link, settings.topics)} if "topics" in patch else patch
 
         return self.manager.patch(name, within_limits, link.caller)

@@ -70,7 +70,7 @@ class Resender:
             _require_pause_since(endpoint.test_asked_at, now)
             return replace(endpoint, test_asked_at=now)
 
-        self.endpoints.update(name, note_test)
+        _, endpoint = self.endpoints.update(name, note_test)
         message = Message(
             endpoint=name,
             body=jsontext.dumps({"type": "test", "message": _TEST_TEXT, "at": format_time(now)}),
@@ -80,7 +80,9 @@ class Resender:
             priority="normal",  # Whatever its endpoint's is, a stranger's test does not take the urgent consumers.
         )
         test_id = qualify(tenant, TEST_PREFIX + self.random.token(15))
-        return self.creator.create(CreateRequest(message=message, tenant=tenant, by=by, id=test_id)).delivery
+        stored = self.creator.create(CreateRequest(message=message, tenant=tenant, by=by, id=test_id))
+        self.manager.probe_now(endpoint)
+        return stored.delivery
 
     def resend(self, delivery_id: Qualified, by: str) -> Delivery:
         first, endpoint = self.log.find(delivery_id)
@@ -96,14 +98,19 @@ class Resender:
             if delivery.is_expired(now):
                 raise Conflict("It was only valid for a time, which has passed, so it cannot be sent.", code="expired")
             if not can_resend(delivery, now):
-                raise Conflict("It is on its way already; wait for that attempt to end.", code="wrong_state")
+                raise Conflict(
+                    "It is being sent, or is waiting its turn; resend it once that ends.", code="wrong_state"
+                )
+            delivery = changes.without_urgency(delivery)
             if delivery.is_pending:
                 return changes.add_attempt(delivery, now, by)
             replayed = changes.replay(delivery, now, by, ignore_expiry=False)
             self.fan_outs.make_copies_ahead_of(replayed)
             return bind(replayed, endpoint)
 
-        return self.writer.change(first, resend_once)
+        resent = self.writer.change(first, resend_once)
+        self.manager.probe_now(endpoint)
+        return resent
 
     def recover(self, name: Qualified, since: int | None, by: str) -> Endpoint:
         """The dead letters are replayed by a job, so that the customer need not keep the page open."""

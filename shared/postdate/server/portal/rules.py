@@ -12,9 +12,9 @@ def is_visible(delivery: Delivery, endpoint: Endpoint, now: int) -> bool:
     """What is still to come, or was called off, is the application's own business."""
     is_withdrawn = delivery.erased or delivery.state == "cancelled" or delivery.cancel_requested
     is_its_own = delivery.message.endpoint == endpoint.name and belongs_to(delivery, endpoint)
-    return is_its_own and delivery.due_at <= now and not is_withdrawn
+    return is_its_own and delivery.due_at <= now and not (is_withdrawn or delivery.is_own_event)
 
 
 def can_resend(delivery: Delivery, now: int) -> bool:
-    waits_to_retry = delivery.is_retrying and delivery.next_at > now
+    waits_to_retry = delivery.is_waiting and delivery.attempts_used > 0
     return (waits_to_retry or not delivery.is_pending) and not delivery.is_expired(now)

@@ -38,11 +38,11 @@ def portal_view(link: PortalLink, now: int) -> PortalView:
     )
 
 
-def portal_endpoint_view(overview: Overview, now: int) -> PortalEndpointView:
+def portal_endpoint_view(overview: Overview, link: PortalLink, now: int) -> PortalEndpointView:
     endpoint, settings = overview.endpoint, overview.endpoint.settings
     return PortalEndpointView(
         name=bare(endpoint.name),
-        url=mask_url(settings.url, shows_path=True),
+        url=mask_url(settings.url, shows_path=not link.read_only),
         description=settings.description,
         headers=mask_headers(settings.headers),
         topics=list(settings.topics),

@@ -231,7 +231,10 @@ class ScheduleTransaction:
 
     @property
     def blames_receiver(self) -> bool:
-        return self.backlog_grew or any(run.stale or run.has_failed for run in self.runs)
+        """Whether what it reports is a receiver's doing. Runs queue up to their limit behind one that is stuck."""
+        return self.backlog_grew or any(
+            run.stale or run.has_failed or run.reason == "too_many_waiting" for run in self.runs
+        )
 
 
 def run_id(schedule: Qualified, window: int, trigger: str = "") -> str:

@@ -117,7 +117,7 @@ class ScheduleWriter:
 def _report(telemetry: Telemetry, transaction: ScheduleTransaction, raises_alarms: bool) -> None:
     """The log lines and metrics of a committed transaction. What a customer's receiver causes raises no alarm."""
     name = transaction.schedule.name
-    telemetry.count("MissedWindows", transaction.missed)
+    telemetry.count("MissedWindows", transaction.missed if raises_alarms else 0)
     telemetry.count("BacklogGrowth", transaction.backlog_grew and raises_alarms)
     if transaction.missed:
         first_window = format_time(transaction.runs[0].window)

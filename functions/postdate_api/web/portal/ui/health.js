@@ -59,7 +59,7 @@ export function healthNotice(endpoint) {
       return notice("bad", "This endpoint is failing", failing(endpoint), toFix("Retry now"));
     case "backing_off": {
       const text = `Your server asked for a break, so sending goes on ${relative(until)}.`;
-      return notice("warn", "Slowed down", sentences(text, waiting(endpoint)));
+      return notice("warn", "Slowed down", sentences(text, waiting(endpoint)), toFix("Retry now"));
     }
     case "last_attempt_failed":
       return notice("warn", "The last attempt failed", sentences(lastFailure(health), "The deliveries below say more."));
