@@ -39,6 +39,19 @@ def test_a_patch_keeps_what_the_application_set_and_adds_only_the_links_topics(a
     assert customer.endpoint(customer.add())["topics"] == list(TOPICS)
 
 
+@pytest.fixture
+def deployed(make_rig):
+    """Loopback stands for the stack's AllowedNetworks, and is not set aside as it is in local mode."""
+
+    def make(**parameters):
+        rig = make_rig(strict=True, parameters={"AllowedNetworks": "10.0.0.0/8,127.0.0.0/8", **parameters})
+        for app in rig.host.apps.values():
+            app.tenants.reach_loopback = False
+        return rig
+
+    return make
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -63,8 +76,8 @@ def test_a_patch_keeps_what_the_application_set_and_adds_only_the_links_topics(a
     ],
     ids=lambda body: str(body)[:40],
 )
-def test_bad_input_is_refused_in_a_customers_words_and_changes_nothing(make_rig, body):
-    rig = make_rig(strict=True, parameters={"AllowedNetworks": "10.0.0.0/8,127.0.0.0/8"})
+def test_bad_input_is_refused_in_a_customers_words_and_changes_nothing(deployed, body):
+    rig = deployed()
     customer = Customer(rig, rig.tenant("acme", private_networks=True))
     before = customer.endpoint(name := customer.add())
     for answer in (
@@ -83,8 +96,8 @@ def test_other_sizes_have_limits_too(customer):
     assert customer.api.patch(path, content=b" " * 70_000).status_code == 413
 
 
-def test_it_reaches_no_private_address_whatever_its_tenant_may(make_rig):
-    rig = make_rig(strict=True, parameters={"AllowedNetworks": "127.0.0.0/8", "AllowHttp": "true"})
+def test_it_reaches_no_private_address_whatever_its_tenant_may(deployed):
+    rig = deployed(AllowHttp="true")
     app, receiver = rig.tenant("acme", private_networks=True), rig.receiver()
     rig.dns["inside.example"] = ["127.0.0.1"]
     url = f"http://inside.example:{receiver.port}/hook"

@@ -5,6 +5,8 @@ import base64
 import pytest
 
 from postdate.contract.times import format_time
+from postdate.server.names import qualify
+from postdate.server.store.timers import DeliveryTimer
 from tests.bodies.shortcuts import large
 from tests.portal.customer import NO_RETRY, send_each
 from tests.support.receiver import Say
@@ -91,7 +93,13 @@ def test_a_test_has_one_attempt_and_goes_at_most_once_in_5_seconds(rig, app, cus
 def test_a_resend_sends_a_finished_one_again_and_not_twice_at_once(rig, app, customer, status):
     receiver = rig.receiver(status, 200)
     (sent,) = send_each(rig, app, customer.add(receiver.url), 1)
-    rig.once("PutItem", answer=(500, "InternalServerError"), lands=True, after=lambda: rig.advance(1))
+    row = qualify(rig.app.tenants.id_of("acme"), sent)
+    rig.once(
+        "PutItem",
+        answer=(500, "InternalServerError"),
+        lands=True,
+        after=lambda: rig.consume(DeliveryTimer(row, rig.now())),
+    )
     assert customer.api.post(f"/deliveries/{sent}/resend").status_code == 202
     assert refusal(customer.api.post(f"/deliveries/{sent}/resend")) == TOO_SOON
     rig.advance(5)
@@ -137,6 +145,7 @@ def test_a_recover_enables_it_sends_what_waits_and_replays_since_a_time(rig, app
     (siblings,) = send_each(rig, app, sibling, 1)
     assert customer.endpoint(name)["disabled_reason"] == "gone"
 
+    assert customer.api.post(f"/endpoints/{name}/recover", json={"since": None}).json()["field"] == "since"
     assert customer.ok("POST", f"/endpoints/{name}/recover", {"since": since})["state"] == "active"
     assert refusal(customer.api.post(f"/endpoints/{name}/recover")) == TOO_SOON
     rig.queue.drop()

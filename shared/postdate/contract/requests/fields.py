@@ -77,11 +77,12 @@ class ExactInput(Input):
 
     model_config = ConfigDict(json_schema_extra=_remove_nulls)
     nullable: ClassVar[tuple[str, ...]] = ("cursor",)
+    needs_a_field: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: object) -> object:
-        if not isinstance(given, dict) or all(value is None for value in given.values()):
+        if not isinstance(given, dict) or (cls.needs_a_field and all(value is None for value in given.values())):
             return given  # It is refused for what it lacks.
         for name, value in given.items():
             if value is None and name in cls.model_fields and name not in cls.nullable:

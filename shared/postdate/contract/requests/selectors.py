@@ -88,6 +88,8 @@ class CountDeliveries(_QuerySelectors):
 
 
 class BulkAction(ExactInput, Selectors):
+    needs_a_field = True
+
     tenant: TenantName | None = Field(default=None, description="In place of `?tenant=`, as in a cause's selector.")
     dry_run: bool = False
     cursor: Cursor | None = None
