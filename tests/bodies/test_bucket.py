@@ -25,14 +25,18 @@ def s3():
 def deployed_with(quick_rig, s3):
     """The bucket of a function that was deployed with this name."""
     app = quick_rig.app
-    return lambda name: Bucket(name, app.bodies.bucket.used, Cache(app.clock, app.workers), Aws(lambda service: s3))
+    return lambda name: Bucket(
+        name, app.bodies.bucket.used, app.pointers, Cache(app.clock, app.workers), Aws(lambda service: s3)
+    )
 
 
 @pytest.fixture(params=["moto", "local"])
 def bucket(request, quick_rig):
     if request.param == "moto":
         return request.getfixturevalue("deployed_with")("bodies")
-    return Bucket("bodies", quick_rig.app.bodies.bucket.used, quick_rig.app.cache, quick_rig.app.aws)
+    return Bucket(
+        "bodies", quick_rig.app.bodies.bucket.used, quick_rig.app.pointers, quick_rig.app.cache, quick_rig.app.aws
+    )
 
 
 def test_objects_are_read_listed_in_pages_and_deleted(bucket):
@@ -74,7 +78,7 @@ def test_trouble_in_an_earlier_bucket_is_not_taken_for_a_missing_body(quick_rig,
     app.bodies.bucket.used.add("left-behind")
     quick_rig.once(lambda call: b"left-behind" in call.body, answer=answer, times=9)
     with pytest.raises(Unavailable, match=says):
-        Bucket("bodies", app.bodies.bucket.used, app.cache, app.aws).get("key")
+        Bucket("bodies", app.bodies.bucket.used, app.pointers, app.cache, app.aws).get("key")
 
 
 @pytest.mark.parametrize("call", [("put", "key", b""), ("get", "key"), ("delete", "key"), ("page", HOUR, None, 1)])

@@ -9,7 +9,7 @@ from postdate.server.names import qualify
 from postdate.server.store.timers import DeliveryTimer
 from tests.bodies.shortcuts import large
 from tests.portal.customer import NO_RETRY, send_each
-from tests.support.receiver import Say
+from tests.support.receiver import DROP, Say
 from tests.support.shortcuts import refusal
 
 TOO_SOON = (429, "too_soon")
@@ -69,10 +69,14 @@ def test_an_error_in_the_operators_terms_is_not_shown(rig, app, customer):
     name = customer.add("https://nowhere.example/hook")
     unreached, bodiless = app.create(endpoint=name), app.create(endpoint=name, delay=2, **large())
     rig.app.bodies.bucket.delete(*rig.objects())
+    rig.dns["inside.example"] = ["10.0.0.1"]
+    others = [app.create(endpoint=customer.add(url)) for url in ("https://inside.example", rig.receiver(DROP).url)]
     rig.advance(3)
     errors = [customer.ok("GET", f"/deliveries/{one}")["attempts"][0]["error"] for one in (unreached, bodiless)]
     assert errors == ["could not connect: DNS lookup failed: no such host", "the request could not be completed"]
     assert customer.endpoint(name)["health"]["last_failure"]["error"] == errors[1]
+    for one in others:  # These are about the customer's own server.
+        assert customer.ok("GET", f"/deliveries/{one}")["attempts"][0]["error"] == app.read(one)["attempts"][0]["error"]
 
 
 def test_a_test_has_one_attempt_and_goes_at_most_once_in_5_seconds(rig, app, customer):

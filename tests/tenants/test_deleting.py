@@ -4,10 +4,14 @@ import base64
 import zlib
 from dataclasses import replace
 
+import pytest
+
 from postdate.server.aws.cache import Cache
-from postdate.server.store.items import key_of
+from postdate.server.store.items import deletion, key_of
 from tests.bodies.shortcuts import large
 from tests.support.receiver import Say
+from tests.support.rig import Crash, crash
+from tests.support.shortcuts import writes
 from tests.tenants.world import answer, fill
 
 
@@ -185,3 +189,22 @@ def test_a_worker_that_remembers_the_earlier_tenant_does_not_remove_the_later_on
     worker.close()
 
     assert receiver.ids() == ["acme/earlier", "acme/later"]
+
+
+def test_its_job_removes_a_body_that_no_record_refers_to(make_rig):
+    rig = make_rig(parameters={"RetentionDays": 1})
+    acme, url = rig.tenant("acme"), rig.receiver().url
+    acme.create(url=url, **large())
+    rig.advance(1)
+    rig.skip("1d")
+    row = next(key_of(item) for item in rig.items() if key_of(item).kind == "delivery")
+    rig.app.table.commit(deletion(row))  # As its TTL does.
+    rig.once(writes("delivery#"), before=crash)
+    with pytest.raises(Crash):
+        acme.create(url=url, **large())
+    objects = rig.objects()
+    rig.ok("DELETE", "/v1/tenants/acme")
+    (job,) = (job for job in rig.app.jobs.page(None, 10)[0] if job.kind == "delete_tenant")
+    while rig.app.tenant_remover.step(job):  # By itself, with no help from the hourly checks.
+        pass
+    assert (len(objects), rig.objects()) == (2, [])

@@ -120,7 +120,7 @@ class App:
 
         self.cursors = CursorCodec(self.secrets)
 
-        bucket = Bucket(settings.bucket_name, UsedBucketStore(table), self.cache, self.aws)
+        bucket = Bucket(settings.bucket_name, UsedBucketStore(table), self.pointers, self.cache, self.aws)
         checks = BodyChecks(table, self.jobs, self.cache)
         references = BodyReferences(table, self.pointers, settings.retention_ms)
         self.bodies = BodyStore(bucket, checks, references, self.pointers, self.telemetry, random)
@@ -174,7 +174,7 @@ class App:
         )
         self.editor = Editor(deliveries, writer, inserter, self.fan_outs, destinations, clock)
         self.receipts = ReceiptHandler(deliveries, writer, destinations, secrets, telemetry, clock, random)
-        self.own_events = OwnEvents(UnpublishedStore(table), self.subscribers, jobs, clock, random)
+        self.own_events = OwnEvents(UnpublishedStore(table), self.subscribers, jobs, random)
 
     def _wire_limits(self) -> None:
         endpoints, deliveries, writer, indexes = self.endpoints, self.deliveries, self.writer, self.indexes

@@ -6,6 +6,7 @@ own, and the others are read, listed and deleted from as well.
 """
 
 import math
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,9 +17,13 @@ from botocore.exceptions import BotoCoreError
 from postdate.contract.errors import Unavailable
 from postdate.server.aws.cache import Cache
 from postdate.server.aws.clients import Aws, AwsError
+from postdate.server.bodies.record import tenant_of_object
+from postdate.server.names import DEFAULT
 from postdate.server.record import Record, service
 from postdate.server.store import keys
-from postdate.server.store.keys import Key
+from postdate.server.store.groups import FOR_EVER, Partition, stored_objects
+from postdate.server.store.keys import Key, position
+from postdate.server.store.pointers import PointerStore
 from postdate.server.store.records import Store
 
 ResultT = TypeVar("ResultT")
@@ -47,12 +52,15 @@ class UsedBucketStore(Store[UsedBuckets]):
 class Bucket:
     name: str
     used: UsedBucketStore
+    pointers: PointerStore
     cache: Cache
     aws: Aws
 
     def put(self, key: str, content: bytes) -> None:
         # The cache makes this one write for each worker.
         self.cache.get("bucket is listed", lambda: self.used.add(self._own_name()), math.inf)
+        for place in _tenants_pointers(key):
+            self.pointers.extend(self.pointers.put(*place, FOR_EVER))
         self.aws.call("s3", "put_object", Bucket=self.name, Key=key, Body=content)
 
     def get(self, key: str) -> bytes | None:
@@ -65,6 +73,8 @@ class Bucket:
 
     def delete(self, key: str) -> None:
         self._call_each("delete_object", Key=key)
+        for place in _tenants_pointers(key):
+            self.pointers.table.commit(self.pointers.deletion(*place))
 
     def page(self, prefix: str, after: str | None, limit: int) -> tuple[list[str], bool]:
         """Keys in ascending order, and whether more follow."""
@@ -105,3 +115,11 @@ class Bucket:
                 return None
             raise
         return content
+
+
+def _tenants_pointers(key: str) -> list[tuple[Partition, str]]:
+    """Outside `default`, an object has one for as long as it exists, so that deleting its tenant finds it."""
+    if (tenant := tenant_of_object(key)) == DEFAULT:
+        return []
+    partitions = stored_objects(tenant)
+    return [(partitions[zlib.crc32(key.encode()) % len(partitions)], position(0, key))]

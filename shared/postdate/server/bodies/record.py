@@ -12,7 +12,8 @@ from typing import Self
 from postdate.contract import jsontext
 from postdate.contract.names import digest, letters
 from postdate.contract.times import to_datetime
-from postdate.server.store.keys import Key
+from postdate.server.names import TenantId, tenant_of
+from postdate.server.store.keys import SCHEDULES, Key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,11 @@ def object_key(first_check_at: int, token: str, owner: Key) -> str:
 def owner_of(key: str) -> Key:
     *partition, sort_key = key.split("/")[2:]
     return Key("#".join(partition), sort_key)
+
+
+def tenant_of_object(key: str) -> TenantId:
+    owner = owner_of(key)
+    return TenantId(owner.name) if owner.kind == SCHEDULES else tenant_of(owner.name)  # Schedules share a partition.
 
 
 def is_shared(key: str) -> bool:

@@ -11,13 +11,12 @@ from typing import Any
 from postdate.contract.errors import Unavailable
 from postdate.contract.names import OWN_PREFIX, derived_id
 from postdate.contract.views.events import EndpointEvent, RunEvent
-from postdate.server.aws.clock import Clock
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.endpoints.subscribers import SubscriberFinder
 from postdate.server.names import DEFAULT, Qualified, TenantId, tenant_of
 from postdate.server.record import Record, service
 from postdate.server.store import keys
-from postdate.server.store.jobs import Job, Jobs
+from postdate.server.store.jobs import Jobs
 from postdate.server.store.keys import Key
 from postdate.server.store.records import Staged, Store, UnreadableItem
 
@@ -66,7 +65,6 @@ class OwnEvents:
     store: UnpublishedStore
     subscribers: SubscriberFinder
     jobs: Jobs
-    clock: Clock
     random: RandomSource
 
     def stage(self, name: Qualified, raised: Sequence[EndpointEvent | RunEvent]) -> list[Staged[Any]]:
@@ -80,8 +78,7 @@ class OwnEvents:
             raise Unavailable("Earlier changes are still being reported; send the same request again shortly.")
         staged: list[Staged[Any]] = [self.store.stage(replace(earlier, events=(*earlier.events, *events)))]
         if not earlier.events:
-            now = self.clock.now()
-            staged.append(self.jobs.stage(Job(kind="own_events", subject=(name,), asked_at=now, due_at=now)))
+            staged.append(self.jobs.stage(self.jobs.new("own_events", name)))
         return staged
 
     def _is_heard(self, name: Qualified, topic: str) -> bool:

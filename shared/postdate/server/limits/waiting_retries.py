@@ -51,8 +51,7 @@ class WaitingRetries:
 
     def stage_early_retries(self, endpoint: Qualified) -> Staged[Job]:
         """For the transaction that closes its breaker."""
-        now = self.clock.now()
-        return self.jobs.stage(Job(kind="retry_early", subject=(endpoint,), asked_at=now, due_at=now))
+        return self.jobs.stage(self.jobs.new("retry_early", endpoint))
 
     def bring_page_forward(self, job: Job) -> str | None:
         ids, cursor = self._page(job)

@@ -13,12 +13,11 @@ from typing import TypeVar
 from postdate.server.aws.clock import Clock
 from postdate.server.aws.workers import THREADS, Workers
 from postdate.server.bodies.bucket import Bucket
-from postdate.server.bodies.record import HasBody
 from postdate.server.credentials.api_keys import ApiKeys
 from postdate.server.credentials.portal_links import PortalLinkStore
 from postdate.server.credentials.scopes import Reach
 from postdate.server.credentials.tenants import TenantStore
-from postdate.server.deliveries.fan_outs import FanOut, FanOuts
+from postdate.server.deliveries.fan_outs import FanOuts
 from postdate.server.deliveries.order import Ordering
 from postdate.server.deliveries.pointers import DeliveryPointers
 from postdate.server.deliveries.record import Delivery
@@ -27,7 +26,7 @@ from postdate.server.names import Qualified, TenantId, qualify, tenant_id, tenan
 from postdate.server.record import service
 from postdate.server.schedules.store import ScheduleStore
 from postdate.server.store import keys
-from postdate.server.store.groups import tenant_group, used_names
+from postdate.server.store.groups import stored_objects, tenant_group, used_names
 from postdate.server.store.indexes import IndexEntry
 from postdate.server.store.items import Item, Write, deletion, key_of, value_of
 from postdate.server.store.jobs import Job
@@ -64,6 +63,7 @@ class TenantRemover:
             self._fan_outs,
             self._schedules,
             self._deliveries,
+            self._objects,
             self._endpoints,
             self._what_names_left,
             self._subscriptions,
@@ -87,12 +87,7 @@ class TenantRemover:
     # Each of these removes some of one kind, and says whether there were any.
 
     def _fan_outs(self, tenant: TenantId) -> bool:
-        def remove(fan_out: FanOut) -> None:
-            if event := self.fan_outs.events.get(fan_out.publication_id):
-                self._delete_body(event.request.message)
-            self.fan_outs.delete(fan_out)
-
-        return self._each(remove, self.fan_outs.store.all(tenant))
+        return self._each(self.fan_outs.delete, self.fan_outs.store.all(tenant))
 
     def _schedules(self, tenant: TenantId) -> bool:
         return self._each(self._remove_schedule, self._items(keys.partition_of(tenant, keys.SCHEDULES)))
@@ -106,6 +101,9 @@ class TenantRemover:
         return self._each(
             remove, self.pointers.page(tenant_group(tenant).member_partitions(), None, REMOVED_PER_STEP)[0]
         )
+
+    def _objects(self, tenant: TenantId) -> bool:
+        return self._each(self.bucket.delete, chain.from_iterable(map(self.pointers.names, stored_objects(tenant))))
 
     def _endpoints(self, tenant: TenantId) -> bool:
         """And their OAuth tokens."""
@@ -144,12 +142,11 @@ class TenantRemover:
             next(tries)
             try:
                 delivery = self.deliveries.decode(item)
-            except UnreadableItem:  # Its pointers age out, and its body goes at the next check.
+            except UnreadableItem:  # Its pointers age out.
                 self._delete(key)
                 return None
             if spares_claimed and delivery.claim and not delivery.lease_lapsed(self.clock.now()):
                 return None  # Its worker has an outcome to record.
-            self._delete_body(delivery.message)
             self.ordering.delete_queue_of(delivery)
             with suppress(VersionConflict):
                 self.table.commit(
@@ -162,15 +159,9 @@ class TenantRemover:
         pointers: list[Write] = []
         with suppress(UnreadableItem):
             schedule = self.schedules.decode(item)
-            self._delete_body(schedule.message)
             pointers = self.schedules.pointer_changes(schedule, replace(schedule, state="deleted"))
         with suppress(VersionConflict):  # The job reads it again.
             self.table.commit(deletion(key_of(item), value_of(item, "stamp")), *pointers)
-
-    def _delete_body(self, message: HasBody) -> None:
-        """Whatever shares the object is the same tenant's."""
-        if message.body_key:
-            self.bucket.delete(message.body_key)
 
     def _empty(self, partition: str) -> bool:
         """Deletes a page of it. Says whether there may be more."""

@@ -115,9 +115,7 @@ class Resender:
     def recover(self, name: Qualified, since: int | None, by: str) -> Endpoint:
         """The dead letters are replayed by a job, so that the customer need not keep the page open."""
         now = self.clock.now()
-        job = Job(
-            kind="recover", subject=(name,), asked_at=now, due_at=now, cursor=_Replay(since=since, by=by).encode()
-        )
+        job = replace(self.jobs.new("recover", name), cursor=_Replay(since=since, by=by).encode())
 
         def note_recover(endpoint: Endpoint) -> Endpoint:
             _require_pause_since(endpoint.recover_asked_at, now)

@@ -62,6 +62,11 @@ def used_names(tenant: TenantId) -> Partition:
     return Partition(tenant_group(tenant), "names")
 
 
+def stored_objects(tenant: TenantId) -> list[Partition]:
+    """Its objects in the bucket. One can outlast every record that refers to it."""
+    return [Partition(tenant_group(tenant), f"objects{shard}") for shard in range(_SHARDS)]
+
+
 def portal_links(tenant: TenantId) -> Partition:
     return Partition(tenant_group(tenant), "links")
 

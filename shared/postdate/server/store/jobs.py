@@ -85,9 +85,13 @@ class Jobs(Store[Job]):
         write = replace(staged.write, expected_version=record.version or None)  # A new job replaces an older one.
         return Staged(write, staged.record, staged.record.timer())
 
-    def start(self, kind: JobKind, *subject: str) -> None:
+    def new(self, kind: JobKind, *subject: str) -> Job:
+        """Due at once, and not stored yet."""
         now = self.table.clock.now()
-        self._timers.arm([self.save(Job(kind=kind, subject=subject, asked_at=now, due_at=now)).timer()])
+        return Job(kind=kind, subject=subject, asked_at=now, due_at=now)
+
+    def start(self, kind: JobKind, *subject: str) -> None:
+        self._timers.arm([self.save(self.new(kind, *subject)).timer()])
 
     def start_here(self, job: Job, step: JobStep) -> None:
         """Stores a new job, and does its first step at once."""
