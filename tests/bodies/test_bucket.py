@@ -10,6 +10,7 @@ from postdate.server.aws.clients import CONFIG, Aws
 from postdate.server.bodies.bucket import Bucket
 
 HOUR = "2027-01-14T11/"
+KEY = f"{HOUR}k/delivery/one/-"
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def bucket(request, quick_rig):
 
 def test_objects_are_read_listed_in_pages_and_deleted(bucket):
     keys = [f"{HOUR}k/delivery/user:{number}/-" for number in range(3)]
-    for key in (*keys, "2027-01-14T12/other"):
+    for key in (*keys, "2027-01-14T12/k/delivery/other/-"):
         bucket.put(key, b"\x00\n" + key.encode())
     assert bucket.get(keys[1]) == b"\x00\n" + keys[1].encode()
     assert bucket.page(HOUR, None, 2) == (keys[:2], True)
@@ -53,7 +54,7 @@ def test_objects_are_read_listed_in_pages_and_deleted(bucket):
 
 def test_what_was_stored_during_a_failed_deploy_is_read_listed_and_deleted_after_a_good_one(deployed_with, s3):
     failed, good = deployed_with("left-behind"), deployed_with("bodies")
-    keys = [f"{HOUR}{number}" for number in range(4)]
+    keys = [f"{HOUR}{number}/delivery/one/-" for number in range(4)]
     for bucket, key in zip((failed, good, failed, good), keys, strict=True):
         bucket.put(key, key.encode())
     assert [good.get(key) for key in keys] == [failed.get(key) for key in keys] == [key.encode() for key in keys]
@@ -64,12 +65,12 @@ def test_what_was_stored_during_a_failed_deploy_is_read_listed_and_deleted_after
 
 
 def test_an_earlier_bucket_that_was_deleted_holds_nothing_up(deployed_with, s3):
-    deployed_with("left-behind").put("key", b"")
-    s3.delete_object(Bucket="left-behind", Key="key")
+    deployed_with("left-behind").put(KEY, b"")
+    s3.delete_object(Bucket="left-behind", Key=KEY)
     s3.delete_bucket(Bucket="left-behind")
     bucket = deployed_with("bodies")
-    bucket.delete("key")
-    assert (bucket.get("key"), bucket.page(HOUR, None, 1)) == (None, ([], False))
+    bucket.delete(KEY)
+    assert (bucket.get(KEY), bucket.page(HOUR, None, 1)) == (None, ([], False))
 
 
 @pytest.mark.parametrize(("answer", "says"), [((503, "SlowDown"), "SlowDown"), ((403, "AccessDenied"), "left-behind")])
@@ -78,10 +79,10 @@ def test_trouble_in_an_earlier_bucket_is_not_taken_for_a_missing_body(quick_rig,
     app.bodies.bucket.used.add("left-behind")
     quick_rig.once(lambda call: b"left-behind" in call.body, answer=answer, times=9)
     with pytest.raises(Unavailable, match=says):
-        Bucket("bodies", app.bodies.bucket.used, app.pointers, app.cache, app.aws).get("key")
+        Bucket("bodies", app.bodies.bucket.used, app.pointers, app.cache, app.aws).get(KEY)
 
 
-@pytest.mark.parametrize("call", [("put", "key", b""), ("get", "key"), ("delete", "key"), ("page", HOUR, None, 1)])
+@pytest.mark.parametrize("call", [("put", KEY, b""), ("get", KEY), ("delete", KEY), ("page", HOUR, None, 1)])
 def test_a_function_that_has_not_been_told_of_the_bucket_yet_asks_for_a_retry(deployed_with, call):
     operation, *arguments = call
     with pytest.raises(Unavailable, match="A deploy"):

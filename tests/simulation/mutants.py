@@ -582,9 +582,9 @@ MUTANTS = {
         _profile("tenants", deliveries=0),
     ),
     "a deleted tenant's objects go with its records": Mutant(
-        TenantRemover._delete_body,
-        "if message.body_key:",
-        "if False:",
+        TenantRemover._objects,
+        "stored_objects(tenant)",
+        "()",
         "nothing of a deleted tenant remains: the bucket",
         _profile("tenants", "bodies", deliveries=0),
     ),

@@ -2,7 +2,7 @@
 
 import { exactBodyCard } from "../../common/body-card.js";
 import { h } from "../../common/dom.js";
-import { duration, plural, relative, sentences, visible } from "../../common/format.js";
+import { duration, hasPassed, plural, relative, sentences, visible } from "../../common/format.js";
 import { card, copyButton, facts, lookOf, notice, pageHeading, step, when } from "../../common/widgets.js";
 import { resendButton } from "../actions/send.js";
 import { callForText, get } from "../core/api.js";
@@ -69,8 +69,11 @@ function outcome(delivery, endpoint) {
       return notice("warn", `${what} is waiting`, whyWaiting(endpoint), toEndpoint);
     case "awaiting_receipt":
       return notice("info", `${what} has arrived`, "Your server has yet to report that it has finished with it.");
-    default:
-      return notice("info", `${what} is on its way`, "This page updates by itself.");
+    default: {
+      const isLater = nextAt && !hasPassed(nextAt);
+      const text = sentences(isLater && `It is due to be sent ${relative(nextAt)}.`, "This page updates by itself.");
+      return notice("info", `${what} is on its way`, text);
+    }
   }
 }
 
