@@ -724,8 +724,8 @@ MUTANTS = {
     ),
     "the list of portal endpoints is written over the version that was counted": Mutant(
         Tenants.portal_list_write,
-        "self.store.stage(replace(tenant, portal_endpoints=names)).write",
-        "self.store.overwrite(replace(tenant, portal_endpoints=names))",
+        "self.store.stage(replace(tenant, portal_endpoints=names, portal_additions=additions)).write",
+        "self.store.overwrite(replace(tenant, portal_endpoints=names, portal_additions=additions))",
         AT_MOST_20,
         _PORTAL,
     ),

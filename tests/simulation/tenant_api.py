@@ -36,7 +36,9 @@ class TenantApi(Api):
             status, answer = super().try_once(method, target, body, api_key, idempotency_key)
         if tenant.deletion and status not in (None, 500, 503):
             tenant.deletion.note_answer(f"{method} {target}", began, status)
-            if status >= 400:
+            # A bulk create that was under way when its tenant was deleted refuses each item by itself.
+            items = answer.get("items", ()) if target.startswith("/v1/bulk/create") else ()
+            if status >= 400 or any(item.get("error", {}).get("code") == "unknown_tenant" for item in items):
                 raise TenantGone
         return status, answer
 
