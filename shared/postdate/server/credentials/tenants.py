@@ -122,12 +122,13 @@ class Tenants:
         if tenant_of(endpoint) == DEFAULT:
             raise Invalid(f"needs a tenant other than `{DEFAULT_TENANT}`, as a portal link does", field="portal")
         tenant = self.read(tenant_of(endpoint))
-        names = tuple(name for name in tenant.portal_endpoints if name != endpoint) + (endpoint,) * is_listed
+        others = tuple(name for name in tenant.portal_endpoints if name != endpoint)
+        names = (*others, endpoint) if is_listed else others
         if len(names) > MAX_PORTAL_ENDPOINTS:
             detail = f"The portal can have {MAX_PORTAL_ENDPOINTS} endpoints, and has that many; delete one first."
             raise Conflict(detail, code="too_many_endpoints")
         (day, count), today = tenant.portal_additions, self.clock.now() // DAY_MS
-        count = (count if today <= day else 0) + is_listed
+        count = (count if today <= day else 0) + int(is_listed)
         if count > MAX_PORTAL_ENDPOINTS_A_DAY:
             detail = f"{MAX_PORTAL_ENDPOINTS_A_DAY} endpoints have been added today; change one, or add it tomorrow."
             raise Conflict(detail, code="too_many_endpoints")

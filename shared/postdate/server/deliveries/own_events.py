@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from postdate.contract.errors import Unavailable
-from postdate.contract.names import OWN_PREFIX, derived_id
+from postdate.contract.names import derived_id
 from postdate.contract.views.events import EndpointEvent, RunEvent
 from postdate.server.aws.randomness import RandomSource
 from postdate.server.endpoints.subscribers import SubscriberFinder
@@ -89,7 +89,7 @@ class OwnEvents:
 
     def _as_stored(self, name: Qualified, raised: EndpointEvent | RunEvent) -> OwnEvent:
         return OwnEvent(
-            id=OWN_PREFIX + self.random.token(15),
+            id=self.random.new_id(),
             topic=raised.type,
             payload=raised.as_json().decode(),
             order_key=derived_id("events about", name) if isinstance(raised, EndpointEvent) else None,

@@ -146,7 +146,7 @@ class Endpoint(Record):
     updated_by: str | None = None
     test_asked_at: int = 0
     recover_asked_at: int = 0
-    """With `test_asked_at`: when the portal last did so, which it may not do again at once."""
+    """When a customer last asked for a test, and for a recover. Neither may be repeated at once."""
 
     @property
     def disabled_reason(self) -> DisabledReason | None:

@@ -14,7 +14,7 @@ from postdate.server.endpoints.record import Endpoint
 from postdate.server.groups.search import Found, fill_page
 from postdate.server.names import Qualified, bare, tenant_of
 from postdate.server.portal.endpoints import PortalEndpointStore
-from postdate.server.portal.rules import is_visible
+from postdate.server.portal.rules import is_visible, waits_to_retry
 from postdate.server.record import service
 from postdate.server.store.groups import Group
 from postdate.server.store.indexes import IndexEntry, Indexes
@@ -82,6 +82,6 @@ class PortalLog:
 
 
 def _has_state(delivery: Delivery, wanted: PortalStateFilter) -> bool:
-    if wanted == "retrying":  # To a customer, one that failed and is now held is waiting to be retried too.
-        return delivery.is_waiting and delivery.attempts_used > 0
+    if wanted == "retrying":
+        return waits_to_retry(delivery)
     return delivery.is_pending if wanted == "pending" else wanted in ("any", delivery.state)

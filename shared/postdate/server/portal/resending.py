@@ -32,7 +32,7 @@ from postdate.server.record import codec, service
 from postdate.server.store.jobs import Job, Jobs
 from postdate.server.store.timer_queue import Timers
 
-_TEST_LIFETIME_MS = 10 * MINUTE_MS  # Long enough for a probe, and too short for a later recover to send it again.
+_TEST_LIFETIME_MS = 10 * MINUTE_MS  # It outlasts the wait for a probe. A recover after that does not send it again.
 _TEST_TEXT = "This is a test, sent from your webhook settings. Nothing has happened in your account."
 
 
@@ -67,7 +67,7 @@ class Resender:
 
         def note_test(endpoint: Endpoint) -> Endpoint:
             _require_enabled(endpoint)
-            _require_pause_since(endpoint.test_asked_at, now)
+            _refuse_if_too_soon(endpoint.test_asked_at, now)
             return replace(endpoint, test_asked_at=now)
 
         _, endpoint = self.endpoints.update(name, note_test)
@@ -87,7 +87,7 @@ class Resender:
     def resend(self, delivery_id: Qualified, by: str) -> Delivery:
         first, endpoint = self.log.find(delivery_id)
         _require_enabled(endpoint)
-        _require_pause_since(_resent_at(first), self.clock.now())
+        _refuse_if_too_soon(_resent_at(first), self.clock.now())
 
         def resend_once(delivery: Delivery) -> Delivery:
             now = self.clock.now()
@@ -118,7 +118,7 @@ class Resender:
         job = replace(self.jobs.new("recover", name), cursor=_Replay(since=since, by=by).encode())
 
         def note_recover(endpoint: Endpoint) -> Endpoint:
-            _require_pause_since(endpoint.recover_asked_at, now)
+            _refuse_if_too_soon(endpoint.recover_asked_at, now)
             if self.jobs.is_stored(job):  # A new job would replace it, and may go back less far.
                 raise TooSoon("The failed deliveries are still being sent again; wait for that to finish.")
             return replace(endpoint, recover_asked_at=now)
@@ -146,11 +146,11 @@ class Resender:
 
 
 def _resent_at(delivery: Delivery) -> int:
-    """When the portal last did, or 0."""
+    """When a customer last had it sent again, or 0."""
     return max((event.at for event in delivery.history if (event.by or "").startswith(LINK_PREFIX)), default=0)
 
 
-def _require_pause_since(asked_at: int, now: int) -> None:
+def _refuse_if_too_soon(asked_at: int, now: int) -> None:
     if now < asked_at + PORTAL_REPEAT_MS:
         raise TooSoon("That was done only a moment ago; wait a few seconds, and try again.")
 

@@ -15,6 +15,10 @@ def is_visible(delivery: Delivery, endpoint: Endpoint, now: int) -> bool:
     return is_its_own and delivery.due_at <= now and not (is_withdrawn or delivery.is_own_event)
 
 
+def waits_to_retry(delivery: Delivery) -> bool:
+    """To a customer, one that failed and is now held is waiting to be retried too."""
+    return delivery.is_waiting and delivery.attempts_used > 0
+
+
 def can_resend(delivery: Delivery, now: int) -> bool:
-    waits_to_retry = delivery.is_waiting and delivery.attempts_used > 0
-    return (waits_to_retry or not delivery.is_pending) and not delivery.is_expired(now)
+    return (waits_to_retry(delivery) or not delivery.is_pending) and not delivery.is_expired(now)
